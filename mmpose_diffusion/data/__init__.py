@@ -1,0 +1,1 @@
+"""Training sets, and simulated bodies, cameras and detectors."""

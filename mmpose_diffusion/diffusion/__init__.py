@@ -1,0 +1,1 @@
+"""Noise schedules and the sampler. Nothing here knows about poses."""

@@ -1,0 +1,1 @@
+"""Skeletons, cameras, root solving, alignment and resampling."""

@@ -1,0 +1,87 @@
+"""Camera intrinsics and projection. Camera axes are x right, y down, z forward."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+# A diagonal field of view of about 75 degrees at 16:9: between a phone's main lens and a zoomed camcorder.
+_GUESSED_FOCAL_PER_LONG_SIDE = 0.75
+_UNDISTORT_ITERATIONS = 20
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Intrinsics in pixels.
+
+    `distortion` is (k1, k2, p1, p2, k3) in OpenCV's order. With `model="h36m"` it is read as Human3.6M publishes
+    it: p1 goes with x, and the tangential term has no factor 2.
+    """
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: tuple[float, ...] = ()
+    model: Literal["opencv", "h36m"] = "opencv"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "distortion", tuple(float(value) for value in self.distortion))
+        if not all(math.isfinite(value) for value in (self.fx, self.fy, self.cx, self.cy, *self.distortion)):
+            raise ValueError("the camera has a value that is not finite")
+        if self.fx <= 0 or self.fy <= 0:
+            raise ValueError(f"the focal length must be above zero, not ({self.fx}, {self.fy})")
+        if any(self.distortion[5:]):
+            raise ValueError("only the distortion coefficients k1, k2, p1, p2 and k3 are supported")
+        if self.model not in ("opencv", "h36m"):
+            raise ValueError(f"unknown distortion model {self.model!r}; choose opencv or h36m")
+
+    @classmethod
+    def guess(cls, image_size: tuple[int, int]) -> "Camera":
+        """An ordinary lens, centred on an image of (width, height)."""
+        focal = _GUESSED_FOCAL_PER_LONG_SIDE * max(image_size)
+        return cls(focal, focal, image_size[0] / 2, image_size[1] / 2)
+
+    def to_tensor(self) -> Tensor:
+        """The (10,) form that `project` and `pixels_to_rays` take, so that cameras can be batched."""
+        k1, k2, p1, p2, k3 = (*self.distortion, 0, 0, 0, 0, 0)[:5]
+        tangential = (p2, p1, 2) if self.model == "opencv" else (p1, p2, 1)
+        return torch.tensor([self.fx, self.fy, self.cx, self.cy, k1, k2, k3, *tangential], dtype=torch.float32)
+
+
+def _distortion(rays: Tensor, cameras: Tensor) -> tuple[Tensor, Tensor]:
+    """The gain and the shift that the lens applies to each ray."""
+    k1, k2, k3, px, py, cross = cameras[..., 4:].unbind(-1)
+    x, y = rays.unbind(-1)
+    r2 = x * x + y * y
+    gain = 1 + r2 * (k1 + r2 * (k2 + r2 * k3)) + cross * (px * x + py * y)
+    return gain[..., None], cameras[..., 7:9] * r2[..., None]
+
+
+def project(points: Tensor, cameras: Tensor) -> Tensor:
+    """Camera-frame points (..., 3) to pixels (..., 2). `cameras` (..., 10) broadcasts against the points."""
+    rays = points[..., :2] / points[..., 2:].clamp_min(1e-6)
+    if cameras[..., 4:9].any():
+        gain, shift = _distortion(rays, cameras)
+        rays = rays * gain + shift
+    return rays * cameras[..., :2] + cameras[..., 2:4]
+
+
+def pixels_to_rays(pixels: Tensor, cameras: Tensor) -> Tensor:
+    """Pixels (..., 2) to undistorted (x/z, y/z): the inverse of `project`. NaN where the lens model has none."""
+    distorted = (pixels - cameras[..., 2:4]) / cameras[..., :2]
+    if not cameras[..., 4:9].any():
+        return distorted
+    rays = distorted
+    for _ in range(_UNDISTORT_ITERATIONS):
+        gain, shift = _distortion(rays, cameras)
+        rays = (distorted - shift) / gain
+    gain, shift = _distortion(rays, cameras)
+    return rays.where((rays * gain + shift - distorted).norm(dim=-1, keepdim=True) < 1e-2, torch.nan)
+
+
+def pixels_to_screen(pixels: Tensor, image_size: Tensor) -> Tensor:
+    """The D3DP paper's input: x in [-1, 1] and y on the same scale. `image_size` (..., 2) is width, height."""
+    return (2 * pixels - image_size) / image_size[..., :1]

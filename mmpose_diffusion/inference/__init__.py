@@ -1,0 +1,1 @@
+"""From keypoints to motion: lifter, refiner, windows, aggregation, tracking and weights files."""

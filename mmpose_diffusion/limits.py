@@ -1,0 +1,20 @@
+"""The largest inputs that are accepted. Larger ones are refused before anything is allocated."""
+
+MAX_FRAMES = 5_000_000  # 11 hours at 120 fps
+MAX_PEOPLE = 1_000
+MAX_PERSON_FRAMES = 20_000_000  # people times frames: 4 GB of joints
+MAX_HYPOTHESES = 1_000
+MAX_HYPOTHESIS_FRAMES = 40_000_000  # hypotheses times frames: 8 GB
+MAX_FILE_BYTES = 4 * 2**30
+MAX_FPS = 2_000
+MIN_FPS = 1
+
+
+def check_limit(what: str, count: float, limit: int) -> None:
+    if count > limit:
+        raise ValueError(f"too many {what}: {count:,}, and the limit is {limit:,}")
+
+
+def check_fps(fps: float) -> None:
+    if not MIN_FPS <= fps <= MAX_FPS:
+        raise ValueError(f"the frame rate must be between {MIN_FPS} and {MAX_FPS} fps, not {fps}")

@@ -1,0 +1,1 @@
+"""The denoising networks, and the module that makes a diffusion model of one."""
