@@ -1,0 +1,50 @@
+"""Layers that the networks share."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, width: int, heads: int):
+        super().__init__()
+        self.heads = heads
+        self.qkv = nn.Linear(width, 3 * width)
+        self.proj = nn.Linear(width, width)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """(N, tokens, width) to the same."""
+        query, key, value = self.qkv(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).unbind(0)
+        return self.proj(F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2))
+
+
+class Mlp(nn.Module):
+    def __init__(self, width: int, hidden: int):
+        super().__init__()
+        self.fc1 = nn.Linear(width, hidden)
+        self.fc2 = nn.Linear(hidden, width)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.fc2(F.gelu(self.fc1(tokens)))
+
+
+class TransformerBlock(nn.Module):
+    """Pre-norm attention and MLP. The residual stream keeps its input's precision."""
+
+    def __init__(self, width: int, heads: int, hidden: int, drop_path: float = 0.0, dropout: float = 0.0):
+        super().__init__()
+        self.norm1 = nn.LayerNorm(width, eps=1e-6)
+        self.attn = SelfAttention(width, heads)
+        self.norm2 = nn.LayerNorm(width, eps=1e-6)
+        self.mlp = Mlp(width, hidden)
+        self.drop_path = drop_path
+        self.dropout = nn.Dropout(dropout)
+
+    def _drop(self, branch: Tensor) -> Tensor:
+        if self.training and self.drop_path:
+            branch = branch * F.dropout(torch.ones_like(branch[:, :1, :1]), self.drop_path)
+        return self.dropout(branch)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        tokens = tokens + self._drop(self.attn(self.norm1(tokens)))
+        return tokens + self._drop(self.mlp(self.norm2(tokens)))
