@@ -15,7 +15,12 @@ class SelfAttention(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         """(N, tokens, width) to the same."""
         query, key, value = self.qkv(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).unbind(0)
-        return self.proj(F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2))
+        if query.is_cpu and query.dtype == torch.bfloat16:
+            # The fused CPU kernel is slower than this in bfloat16, and its backward pass up to seven times so.
+            mixed = ((query * query.shape[-1] ** -0.5) @ key.mT).softmax(-1) @ value
+        else:
+            mixed = F.scaled_dot_product_attention(query, key, value)
+        return self.proj(mixed.transpose(1, 2).flatten(2))
 
 
 class Mlp(nn.Module):

@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .precision import autocast
+
 _STATISTICS_EVERY = 2
 _STATISTICS_DECAY = 0.97
 
@@ -13,7 +15,7 @@ _STATISTICS_DECAY = 0.97
 class Soap(torch.optim.Optimizer):
     """Sides longer than `max_side`, and parameters that are not matrices, get plain AdamW.
 
-    Unlike torch's Muon it needs no bfloat16, which most CPUs emulate slowly.
+    Its matrix products run in reduced precision where the device has it.
     """
 
     def __init__(
@@ -56,16 +58,18 @@ class Soap(torch.optim.Optimizer):
         if step % _STATISTICS_EVERY == 0:
             for side in sides:
                 rows = gradient.T if side else gradient
-                state[f"covariance{side}"].addmm_(rows, rows.T, beta=_STATISTICS_DECAY)
+                with autocast(rows.device):
+                    state[f"covariance{side}"].mul_(_STATISTICS_DECAY).add_(rows @ rows.T)
         if step % group["refresh_every"] == 0:
             _refresh_bases(state, sides)
 
 
 def _rotate(matrix: Tensor, state: dict[str, Any], sides: list[int], back: bool = False) -> Tensor:
-    for side in sides:
-        basis = state[f"basis{side}"].T if back else state[f"basis{side}"]
-        matrix = matrix @ basis if side else basis.T @ matrix
-    return matrix
+    with autocast(matrix.device):
+        for side in sides:
+            basis = state[f"basis{side}"].T if back else state[f"basis{side}"]
+            matrix = matrix @ basis if side else basis.T @ matrix
+    return matrix.float()
 
 
 def _refresh_bases(state: dict[str, Any], sides: list[int]) -> None:

@@ -26,10 +26,10 @@ class NeighbourBlock(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         normed = self.norm(tokens)
         width, kernel = self.taps.shape
-        # As a channels-last image of height 1, the convolution needs no copy.
-        image = normed[:, None].permute(0, 3, 1, 2)
-        neighbours = F.conv2d(image, self.taps[:, None, None], padding=(0, kernel // 2), groups=width)
-        mixed = normed + neighbours.permute(0, 2, 3, 1).squeeze(1)
+        # As a channels-last image of width 1, the convolution needs no copy.
+        image = normed[:, :, None].permute(0, 3, 1, 2)
+        neighbours = F.conv2d(image, self.taps[:, None, :, None], padding=(kernel // 2, 0), groups=width)
+        mixed = normed + neighbours.permute(0, 2, 3, 1).squeeze(2)
         return tokens + self.out(F.silu(self.gate(mixed)) * self.value(mixed))
 
 

@@ -1,0 +1,52 @@
+"""MixSTE (Zhang et al., 2022) as D3DP's denoiser. Tensors have the names of the authors' checkpoints."""
+
+import torch
+from torch import Tensor, nn
+
+from .base import Denoiser, Features, full_precision, time_embedding
+from .layers import TransformerBlock
+
+
+class MixSTE(Denoiser):
+    """Attention over each frame's joints and over each joint's frames, in turn.
+
+    With `conditioned_on_noise` off, it is the plain lifter: keypoints in, poses out.
+    """
+
+    def __init__(
+        self,
+        frames: int = 243,
+        joints: int = 17,
+        width: int = 512,
+        depth: int = 8,
+        heads: int = 8,
+        drop_path: float = 0.1,
+        conditioned_on_noise: bool = True,
+    ):
+        super().__init__()
+        self.bytes_per_frame = 24 * joints * width
+        self.Spatial_patch_to_embedding = nn.Linear(5 if conditioned_on_noise else 2, width)
+        self.Spatial_pos_embed = nn.Parameter(torch.zeros(1, joints, width))
+        self.Temporal_pos_embed = nn.Parameter(torch.zeros(1, frames, width))
+        self.time_mlp = time_embedding(width, 2 * width) if conditioned_on_noise else None
+        rates = [drop_path * layer / max(depth - 1, 1) for layer in range(depth)]
+        self.STEblocks = nn.ModuleList(TransformerBlock(width, heads, 2 * width, rate) for rate in rates)
+        self.TTEblocks = nn.ModuleList(TransformerBlock(width, heads, 2 * width, rate) for rate in rates)
+        self.Spatial_norm = nn.LayerNorm(width, eps=1e-6)
+        self.Temporal_norm = nn.LayerNorm(width, eps=1e-6)
+        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3))
+
+    def denoise(self, noisy: Tensor, t: Tensor, features: Features) -> Tensor:
+        count, frames, joints, _ = noisy.shape
+        with full_precision(noisy):
+            inputs, bias = features["condition"], self.Spatial_pos_embed
+            if self.time_mlp is not None:
+                inputs, bias = torch.cat([inputs, noisy], -1), bias + self.time_mlp(t)[:, None, None]
+            tokens = self.Spatial_patch_to_embedding(inputs) + bias
+        for layer, (spatial, temporal) in enumerate(zip(self.STEblocks, self.TTEblocks, strict=True)):
+            tokens = self.Spatial_norm(spatial(tokens.flatten(0, 1))).unflatten(0, (count, frames)).transpose(1, 2)
+            if layer == 0:
+                tokens = tokens + self.Temporal_pos_embed
+            tokens = self.Temporal_norm(temporal(tokens.flatten(0, 1))).unflatten(0, (count, joints)).transpose(1, 2)
+        with full_precision(noisy):
+            return self.head(tokens)

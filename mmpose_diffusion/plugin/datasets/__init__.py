@@ -1,0 +1,5 @@
+"""Registered data sets."""
+
+from . import recorded, simulated
+
+__all__ = ["recorded", "simulated"]

@@ -1,0 +1,42 @@
+"""The flags that the training and test tools share, and the Runner that they describe."""
+
+import argparse
+from pathlib import Path
+
+import torch
+from mmengine.config import Config, DictAction
+
+from ..networks.precision import resolve_precision
+
+
+def common_flags(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("config")
+    parser.add_argument("--work-dir", help="for logs and checkpoints (default: work_dirs/CONFIG)")
+    parser.add_argument("--data-root", help="the folder of the data set, in place of the config's")
+    parser.add_argument("--amp", action="store_true", help="mixed precision, even on a GPU without bfloat16")
+    parser.add_argument("--cfg-options", nargs="+", action=DictAction, default={}, metavar="KEY=VALUE")
+    parser.add_argument("--launcher", choices=["none", "pytorch", "slurm", "mpi"], default="none")
+    return parser
+
+
+def load_config(args: argparse.Namespace) -> Config:
+    config = Config.fromfile(args.config)
+    config.launcher = args.launcher
+    config.merge_from_dict(args.cfg_options)
+    config.work_dir = args.work_dir or config.get("work_dir") or str(Path("work_dirs", Path(args.config).stem))
+    if data_root := args.data_root or args.cfg_options.get("data_root"):
+        for phase in ("train", "val", "test"):
+            if loader := config.get(f"{phase}_dataloader"):
+                loader.dataset.data_root = data_root
+    if args.amp:
+        config.model.precision = "auto"
+        if torch.cuda.is_available() and resolve_precision("auto", torch.device("cuda")) == torch.float32:
+            config.model.precision = "float16"
+            if config.get("optim_wrapper"):
+                config.optim_wrapper.type = "AmpOptimWrapper"
+    if args.launcher == "pytorch" and not torch.cuda.is_available():
+        # mmengine's launcher and wrapper would each ask for a GPU.
+        torch.distributed.init_process_group("gloo")
+        config.model_wrapper_cfg = {"type": "MMDistributedDataParallel", "device_ids": None}
+    return config
