@@ -17,7 +17,7 @@ model = dict(
 )
 
 corpus = dict(data_root="data/cmu", files=["corpus_12fps.npz", "corpus_60fps.npz"], fps=fps)
-epochs, batches = 32, 1000
+epochs, batches = 24, 1000
 train_dataloader = dict(
     batch_size=1,
     sampler=dict(type="FreshIndexSampler"),
@@ -32,7 +32,7 @@ train_dataloader = dict(
     ),
 )
 val_dataloader = dict(dataset=dict(type="MocapVideoDataset", split="val", **corpus))
-test_dataloader = dict(dataset=dict(type="MocapVideoDataset", split="test", **corpus))
+test_dataloader = dict(dataset=dict(type="MocapVideoDataset", split="test", seq_len=63, **corpus))
 
 train_cfg = dict(by_epoch=True, max_epochs=epochs, val_interval=2)
 optim_wrapper = dict(optimizer=dict(type="Soap", lr=2.5e-3, weight_decay=0.05), clip_grad=dict(max_norm=2))

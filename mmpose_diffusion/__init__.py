@@ -7,10 +7,12 @@ if TYPE_CHECKING:
     from .geometry.camera import Camera
     from .inference.lifter import Lifter
     from .inference.refiner import Refiner
+    from .inference.scenes import read_scene
+    from .io.writers import write_scene
     from .motion import Motion, Scene
 
 __version__ = "0.1.0"
-__all__ = ["Camera", "Lifter", "Motion", "Refiner", "Scene"]
+__all__ = ["Camera", "Lifter", "Motion", "Refiner", "Scene", "read_scene", "write_scene"]
 
 _HOMES = {
     "Camera": ".geometry.camera",
@@ -18,6 +20,8 @@ _HOMES = {
     "Motion": ".motion",
     "Refiner": ".inference.refiner",
     "Scene": ".motion",
+    "read_scene": ".inference.scenes",
+    "write_scene": ".io.writers",
 }
 
 

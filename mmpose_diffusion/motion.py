@@ -1,10 +1,11 @@
 """Results: one person's `Motion`, and a `Scene` of several. Metres, camera frame, Human3.6M joint order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .geometry.camera import Camera
+from .geometry.floor import find_floor
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,15 @@ class Motion:
     """(frames, 17): the true pelvis-relative joint lies this close 90% of the time."""
     up: np.ndarray | None = None
     """(3,): the unit vector against gravity."""
+
+
+@dataclass(frozen=True)
+class Pose:
+    """The newest frame of a stream: the fields of `Motion` without their frame axis."""
+
+    joints: np.ndarray
+    radius90: np.ndarray | None
+    up: np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -45,3 +55,27 @@ class Scene:
     up: np.ndarray | None = None
     camera: Camera | None = None
     image_size: tuple[int, int] | None = None
+    fps_assumed: bool = False
+    """Whether the source stated no frame rate."""
+
+    @classmethod
+    def of(cls, motion: Motion) -> "Scene":
+        """One person's motion as a scene, for `write_scene`."""
+        return cls((Person(0, 0, motion),), len(motion.joints), motion.fps, motion.up)
+
+    def on_floor(self) -> "Scene":
+        """The same people, upright on the plane y = 0, with z towards the camera."""
+        poses = np.concatenate([person.motion.joints for person in self.people])
+        if not np.isfinite(poses).all():
+            raise ValueError("the motion has gaps; refine it first, which fills them")
+        rotation, origin = (part.astype(np.float32) for part in find_floor(poses, self.up))
+
+        def move(points: np.ndarray) -> np.ndarray:
+            return ((points - origin).reshape(-1, 3) @ rotation.T).reshape(points.shape)
+
+        def stand(motion: Motion) -> Motion:
+            hypotheses = None if motion.hypotheses is None else move(motion.hypotheses)
+            return replace(motion, joints=move(motion.joints), hypotheses=hypotheses, up=up)
+
+        up = np.eye(3, dtype=np.float32)[1]
+        return replace(self, people=tuple(replace(p, motion=stand(p.motion)) for p in self.people), up=up, camera=None)

@@ -26,7 +26,8 @@ train_dataloader = dict(sampler=dict(type="DefaultSampler", shuffle=True), colla
 val_dataloader = dict(
     batch_size=1, sampler=dict(type="DefaultSampler", shuffle=False), collate_fn=dict(type="default_collate")
 )
-test_dataloader = val_dataloader
+# mmpose's demos read the pipeline, and build causal windows of `seq_len` frames.
+test_dataloader = dict(**val_dataloader, dataset=dict(pipeline=[dict(type="PackKeypointWindow")], causal=True))
 val_cfg = dict()
 test_cfg = dict()
 val_evaluator = dict(type="MultiHypothesisMetric")

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ..geometry.body import STANDARD_HEIGHT
+from ..geometry.resampling import cubic_at
 from ..geometry.skeletons import Skeleton
 from .files import require_files
 from .randomness import Dice
@@ -69,13 +70,8 @@ class Corpus:
 
     def at(self, clips: Tensor, seconds: Tensor) -> Tensor:
         """Poses (N, frames, rig joints, 3) of `clips` (N,) at `seconds` (N, frames), by cubic interpolation."""
-        position = seconds * self.fps[clips, None]
-        index = position.floor()
-        x = (position - index)[..., None]
-        taps = (index.long()[..., None] + torch.arange(-1, 3)).clamp(min=0)
-        taps = torch.minimum(taps, self.lengths[clips, None, None] - 1) + self.starts[clips, None, None]
-        lagrange = [-x * (x - 1) * (x - 2) / 6, (x * x - 1) * (x - 2) / 2, -x * (x + 1) * (x - 2) / 2, x * (x * x - 1) / 6]
-        return (self.joints[taps] * torch.cat(lagrange, -1)[..., None, None]).sum(2)
+        first, last = self.starts[clips, None], (self.starts + self.lengths - 1)[clips, None]
+        return cubic_at(self.joints, first + (seconds * self.fps[clips, None]).double(), first, last)
 
     def draw(self, dice: Dice, frames: int, fps: float) -> Tensor:
         """Random windows (count, frames, rig joints, 3) at varied playback speeds; a few run backwards."""

@@ -31,7 +31,7 @@ _CROPS = [
 ]
 _DIFFICULTY = 0.85 + 0.5 * _mask("wrist", "ankle") + 0.2 * _mask("elbow", "knee")
 _VAGUE = _mask("spine", "thorax", "nose", "head")
-_LIMB_GROUPS = torch.stack([_mask("knee", "ankle"), _mask("elbow", "wrist"), torch.ones(len(H36M), dtype=torch.bool)])
+LIMB_GROUPS = torch.stack([_mask("knee", "ankle"), _mask("elbow", "wrist"), torch.ones(len(H36M), dtype=torch.bool)])
 
 
 def _pick(table: list[tuple[float, Tensor]], dice: Dice) -> Tensor:
@@ -74,7 +74,7 @@ def detect(joints: Tensor, dice: Dice, fps: float, strongest: float = 0.045) -> 
     detected = rays + (error + bursts * stray * _DIFFICULTY[:, None]) / depth
 
     confusion = noisy * dice.chance(0.25) * dice.log_uniform(0.01, 0.1)
-    swapped = dice.spells(confusion, span(0.02, 0.2), frames, len(_LIMB_GROUPS)).float() @ _LIMB_GROUPS.float() > 0
+    swapped = dice.spells(confusion, span(0.02, 0.2), frames, len(LIMB_GROUPS)).float() @ LIMB_GROUPS.float() > 0
     # Often only one limb jumps, and lands on the other.
     swapped = swapped & ~(dice.chance(0.3, 1, 1) & (torch.arange(count) < torch.tensor(H36M.mirror)))
     share = dice.uniform(0.4, 2, frames, 1, 1).clamp(max=1)  # Resampling blends a swap with its neighbours.

@@ -6,7 +6,7 @@ from torch import Tensor
 from ..geometry.camera import Camera
 from ..geometry.transforms import look_along
 from ..networks.conditions import Lens
-from ..networks.ray_lifter import TYPICAL_RADIANS_PER_METRE
+from ..networks.ray_lifter import BOX_SIDE_RADIANS
 from .bodies import place_landmarks, vary_bodies
 from .cameras import film
 from .corpus import Corpus
@@ -55,4 +55,4 @@ def _normalise_by_box(offsets: Tensor, joints: Tensor, dice: Dice) -> Tensor:
     side = (rays.amax(2, keepdim=True) - rays.amin(2, keepdim=True)).amax(3, keepdim=True)
     side = side * (dice.uniform(0, 0.03, 1, 1, 1) * dice.normal(joints.shape[1], 1, 1)).exp()
     side = torch.where(dice.chance(0.8, 1, 1, 1), side, side.mean(1, keepdim=True))
-    return offsets / side * 1.5 * TYPICAL_RADIANS_PER_METRE
+    return offsets / side * BOX_SIDE_RADIANS

@@ -29,6 +29,6 @@ class Video:
 
 def training_windows(frames: int, length: int, stride: int) -> Tensor:
     """D3DP's clips, as indices (windows, length): they cover the video, with repeated frames at both ends."""
-    count = -(-max(frames - length, 0) // stride) + 1
+    count = -(-max(frames - max(length, stride), 0) // stride) + 1
     padding = (count - 1) * stride + length - frames
     return (torch.arange(count)[:, None] * stride + torch.arange(length) - padding // 2).clamp(0, frames - 1)

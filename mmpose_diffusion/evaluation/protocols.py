@@ -32,6 +32,8 @@ class Prediction:
     indices: Tensor
     """(windows, length): the frames of each window."""
     windowing: Windowing
+    sampled: bool = True
+    """Whether the hypotheses are samples, among which an oracle may pick."""
 
     def poses(self, shares: Tensor | None = None) -> Tensor:
         """(frames, joints, 3); by default from the last aggregator."""
@@ -46,7 +48,7 @@ def score_video(prediction: Prediction, truth: Tensor, valid: Tensor, protocol: 
     official = protocol != "default"
     if official:
         aligned = metrics.aligned_errors(hypotheses, window_truth[:, None])
-    if hypotheses.shape[1] > 1:
+    if prediction.sampled and hypotheses.shape[1] > 1:
         errors = metrics.joint_errors(hypotheses, window_truth[:, None])
         settings.update(_oracles(errors, protocol))
 

@@ -28,8 +28,10 @@ class Camera:
     model: Literal["opencv", "h36m"] = "opencv"
 
     def __post_init__(self) -> None:
+        for name in ("fx", "fy", "cx", "cy"):
+            object.__setattr__(self, name, float(getattr(self, name)))
         object.__setattr__(self, "distortion", tuple(float(value) for value in self.distortion))
-        if not all(math.isfinite(value) for value in (self.fx, self.fy, self.cx, self.cy, *self.distortion)):
+        if not all(math.isfinite(value) for value in (*self.intrinsics, *self.distortion)):
             raise ValueError("the camera has a value that is not finite")
         if self.fx <= 0 or self.fy <= 0:
             raise ValueError(f"the focal length must be above zero, not ({self.fx}, {self.fy})")
@@ -44,11 +46,15 @@ class Camera:
         focal = _GUESSED_FOCAL_PER_LONG_SIDE * max(image_size)
         return cls(focal, focal, image_size[0] / 2, image_size[1] / 2)
 
+    @property
+    def intrinsics(self) -> tuple[float, float, float, float]:
+        return self.fx, self.fy, self.cx, self.cy
+
     def to_tensor(self) -> Tensor:
         """The (10,) form that `project` and `pixels_to_rays` take, so that cameras can be batched."""
         k1, k2, p1, p2, k3 = (*self.distortion, 0, 0, 0, 0, 0)[:5]
         tangential = (p2, p1, 2) if self.model == "opencv" else (p1, p2, 1)
-        return torch.tensor([self.fx, self.fy, self.cx, self.cy, k1, k2, k3, *tangential], dtype=torch.float32)
+        return torch.tensor([*self.intrinsics, k1, k2, k3, *tangential], dtype=torch.float32)
 
 
 def _distortion(rays: Tensor, cameras: Tensor) -> tuple[Tensor, Tensor]:

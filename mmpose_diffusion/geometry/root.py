@@ -1,20 +1,53 @@
-"""Where a root-relative pose stands, given the rays on which its joints were seen."""
+"""Where root-relative poses (..., joints, 3) stand, given the rays (..., joints, 2) on which they were seen."""
 
 import torch
 from torch import Tensor
 
+from .smoothing import smooth
 
-def root_equations(poses: Tensor, rays: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-    """Normal equations (..., 3, 3) and (..., 3) of x + X = ray * (z + Z), for poses (..., joints, 3)."""
-    gap = rays * poses[..., 2:] - poses[..., :2]
-    weighted = weights[..., None] * rays
-    total, (x, y), zero = weights.sum(-1), weighted.sum(-2).unbind(-1), torch.zeros_like(weights[..., 0])
-    matrix = torch.stack([total, zero, -x, zero, total, -y, -x, -y, (weighted * rays).sum((-2, -1))], -1)
-    target = torch.cat([(weights[..., None] * gap).sum(-2), -(weighted * gap).sum((-2, -1))[..., None]], -1)
-    return matrix.unflatten(-1, (3, 3)), target
+NEAREST_ROOT = 0.3
+_FARTHEST_ROOT = 300.0
+_OUTLIER_METRES = 0.06
+# At 15 fps, in units of one well-seen joint's weight. Tuned on the validation benchmark.
+_TUNED_FPS, _DEPTH_STIFFNESS, _SIDEWAYS_STIFFNESS = 15, 10.0, 2.0
+
+
+def _mean(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights[..., None]).sum(-2) / weights.sum(-1, keepdim=True).clamp_min(1e-9)
+
+
+def _depth(poses: Tensor, rays: Tensor, weights: Tensor, guide: Tensor) -> tuple[Tensor, Tensor]:
+    """Z in x + X = ray * (z + Z), and its weight. With the rays as `guide`, this is least squares."""
+    lever = (guide - _mean(guide, weights)[..., None, :]) * weights[..., None]
+    weight = (lever * rays).sum((-2, -1))
+    return (lever * (poses[..., :2] - rays * poses[..., 2:])).sum((-2, -1)) / weight.clamp_min(1e-12), weight
+
+
+def _offsets(poses: Tensor, rays: Tensor, depth: Tensor) -> Tensor:
+    """The X and Y that each joint asks for."""
+    return rays * (poses[..., 2:] + depth[..., None, None]) - poses[..., :2]
 
 
 def solve_root(poses: Tensor, rays: Tensor, weights: Tensor) -> Tensor:
     """The least-squares translation (..., 3) of each frame by itself."""
-    matrix, target = root_equations(poses.double(), rays.double(), weights.double())
-    return torch.linalg.solve(matrix + 1e-12 * torch.eye(3).to(matrix), target).to(poses)
+    depth, _ = _depth(poses, rays, weights, rays)
+    return torch.cat([_mean(_offsets(poses, rays, depth), weights), depth[..., None]], -1)
+
+
+def solve_root_path(poses: Tensor, rays: Tensor, weights: Tensor, fps: float) -> Tensor:
+    """A smooth path (frames, 3) that discounts stray joints, and carries on through frames with none."""
+    rate = (fps / _TUNED_FPS) ** 3
+    depth = _depth(poses, rays, weights, rays)[0].clamp(NEAREST_ROOT, _FARTHEST_ROOT)
+    trust = weights
+    for _ in range(2):
+        offsets = _offsets(poses, rays, depth)
+        sideways = _mean(offsets, trust)[:, None]
+        trust = weights / (1 + (offsets - sideways).square().sum(-1) / _OUTLIER_METRES**2)
+        # Noisy rays as their own guide would pull the person towards the camera.
+        guide = (poses[..., :2] + sideways) / (poses[..., 2:] + depth[:, None, None]).clamp_min(0.1)
+        depth, weight = _depth(poses, rays, trust, guide)
+        depth = depth.clamp(NEAREST_ROOT, _FARTHEST_ROOT)
+    weight = weight.clamp_min(0) + 1e-9 * trust.sum(-1)
+    depth = smooth(depth[:, None], weight, _DEPTH_STIFFNESS * rate * 0.01, 1e-3)[:, 0].clamp(NEAREST_ROOT, _FARTHEST_ROOT)
+    sideways = smooth(_mean(_offsets(poses, rays, depth), trust), trust.sum(-1), _SIDEWAYS_STIFFNESS * rate, 0.02)
+    return torch.cat([sideways, depth[:, None]], -1)

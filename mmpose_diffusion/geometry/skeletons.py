@@ -42,6 +42,8 @@ _ARM = ("shoulder", "elbow", "wrist")
 _LEG = ("hip", "knee", "ankle")
 _FOOT = ("big_toe", "small_toe", "heel")
 _COCO = ("nose", *_pairs("eye", "ear", *_ARM, *_LEG))
+_HALPE = (*_COCO, "head", "thorax", "pelvis", *_pairs(*_FOOT))
+_FACE_AND_HANDS = (*(f"face_{i}" for i in range(68)), *_chains("left right", *(f"hand_{i}" for i in range(21))))
 
 H36M = Skeleton(
     "h36m", ("pelvis", *_chains("right left", *_LEG), "spine", "thorax", "nose", "head", *_chains("left right", *_ARM))
@@ -60,10 +62,15 @@ SKELETONS = {
         H36M,
         COCO,
         MPI_INF_3DHP,
-        Skeleton("halpe26", (*_COCO, "head", "thorax", "pelvis", *_pairs(*_FOOT))),
-        Skeleton("coco_wholebody", (
-            *_COCO, *_chains("left right", *_FOOT), *(f"face_{i}" for i in range(68)),
-            *_chains("left right", *(f"hand_{i}" for i in range(21))),
+        Skeleton("halpe26", _HALPE),
+        Skeleton("halpe", (*_HALPE, *_FACE_AND_HANDS)),
+        Skeleton("coco_wholebody", (*_COCO, *_chains("left right", *_FOOT), *_FACE_AND_HANDS)),
+        Skeleton("aic", (*_chains("right left", *_ARM), *_chains("right left", *_LEG), "head", "thorax")),
+        Skeleton("crowdpose", (*_pairs(*_ARM, *_LEG), "head", "thorax")),
+        Skeleton("posetrack18", ("nose", "upper_neck", "head", *_COCO[3:])),
+        Skeleton("openpose18", (
+            "nose", "thorax", *_chains("right left", *_ARM), *_chains("right left", *_LEG),
+            "right_eye", "left_eye", "right_ear", "left_ear",
         )),
         Skeleton("body25", (
             "nose", "thorax", *_chains("right left", *_ARM), "pelvis", *_chains("right left", *_LEG),
@@ -82,7 +89,7 @@ SKELETONS = {
 }
 # fmt: on
 
-_ALIASES = {"coco17": "coco", "human36m": "h36m", "3dhp": "mpi_inf_3dhp", "wholebody": "coco_wholebody"}
+_ALIASES = {"coco17": "coco", "halpe136": "halpe", "blazepose": "mediapipe", "human36m": "h36m", "3dhp": "mpi_inf_3dhp", "wholebody": "coco_wholebody"}
 
 # What stands in for a joint that a layout lacks: the mean of the first group that it has.
 _STAND_INS = {"nose": [("upper_neck",)]}

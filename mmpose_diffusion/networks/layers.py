@@ -5,12 +5,16 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 
+class Product(nn.Linear):
+    """A linear layer inside a block, which may run in reduced precision."""
+
+
 class SelfAttention(nn.Module):
     def __init__(self, width: int, heads: int):
         super().__init__()
         self.heads = heads
-        self.qkv = nn.Linear(width, 3 * width)
-        self.proj = nn.Linear(width, width)
+        self.qkv = Product(width, 3 * width)
+        self.proj = Product(width, width)
 
     def forward(self, tokens: Tensor) -> Tensor:
         """(N, tokens, width) to the same."""
@@ -26,8 +30,8 @@ class SelfAttention(nn.Module):
 class Mlp(nn.Module):
     def __init__(self, width: int, hidden: int):
         super().__init__()
-        self.fc1 = nn.Linear(width, hidden)
-        self.fc2 = nn.Linear(hidden, width)
+        self.fc1 = Product(width, hidden)
+        self.fc2 = Product(hidden, width)
 
     def forward(self, tokens: Tensor) -> Tensor:
         return self.fc2(F.gelu(self.fc1(tokens)))

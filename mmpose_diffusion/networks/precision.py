@@ -3,12 +3,20 @@
 from functools import cache
 
 import torch
+from torch import nn
+
+from .layers import Product
 
 PRECISIONS = ("auto", "float32", "bfloat16", "float16")
 
 
 def choose_device(device: str | torch.device | None) -> torch.device:
-    return torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    try:
+        chosen = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        torch.empty(0, device=chosen)
+    except (RuntimeError, AssertionError) as error:
+        raise ValueError(f"the device {device!r} is not available here") from error
+    return chosen
 
 
 @cache
@@ -30,3 +38,10 @@ def resolve_precision(precision: str, device: torch.device) -> torch.dtype:
 def autocast(device: torch.device, precision: str = "auto") -> torch.autocast:
     dtype = resolve_precision(precision, device)
     return torch.autocast(device.type, None if dtype == torch.float32 else dtype, enabled=dtype != torch.float32)
+
+
+def store_products_in(model: nn.Module, precision: str, device: torch.device) -> None:
+    """For inference only: convert the large matrices once, instead of at each pass."""
+    for module in model.modules():
+        if isinstance(module, Product):
+            module.to(resolve_precision(precision, device))

@@ -37,7 +37,9 @@ _OTHER_PAIRS = [
 ]
 _PAIRS = _SCALE_PAIRS + _OTHER_PAIRS
 _TORSO = ("left_hip", "right_hip", "left_shoulder", "right_shoulder")
-TYPICAL_RADIANS_PER_METRE = 0.2
+_TYPICAL_RADIANS_PER_METRE = 0.2
+BOX_SIDE_RADIANS = 1.5 * _TYPICAL_RADIANS_PER_METRE
+"""The size at which keypoints that were normalised by their box are shown."""
 
 
 def _mean(values: Tensor, weights: Tensor, dim: int | tuple[int, ...]) -> Tensor:
@@ -137,7 +139,7 @@ class RayLifter(ResidualDenoiser):
         pairs, usual = self.pairs[: len(_SCALE_PAIRS)], self.usual_lengths[: len(_SCALE_PAIRS)]
         both_seen = (pairs.abs() @ seen > 1.5).to(seen)
         apparent = ((pairs @ points).norm(dim=-1, keepdim=True) * both_seen).sum((1, 2), keepdim=True)
-        return (apparent + 1e-4 * TYPICAL_RADIANS_PER_METRE) / ((usual * both_seen).sum((1, 2), keepdim=True) + 1e-4)
+        return (apparent + 1e-4 * _TYPICAL_RADIANS_PER_METRE) / ((usual * both_seen).sum((1, 2), keepdim=True) + 1e-4)
 
     def _describe_body(self, points: Tensor, scores: Tensor, seen: Tensor) -> list[Tensor]:
         ever_seen = seen.amax(1, keepdim=True)
@@ -165,5 +167,5 @@ class RayLifter(ResidualDenoiser):
         boxed, guessed = (lens == Lens.BOXED).to(centre), (lens == Lens.GUESSED).to(centre)
         before, after = neighbours_in_time(centre)
         travel = torch.asinh(10 * (after - before) / radians_per_metre) * seen.amax(2)
-        nearness = (radians_per_metre / TYPICAL_RADIANS_PER_METRE).log().clamp(-2, 2).expand_as(lens)
+        nearness = (radians_per_metre / _TYPICAL_RADIANS_PER_METRE).log().clamp(-2, 2).expand_as(lens)
         return torch.cat([torch.cat([travel, nearness], -1) * (1 - boxed), boxed, guessed], -1)

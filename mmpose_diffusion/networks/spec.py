@@ -8,11 +8,12 @@ from ..geometry.skeletons import get_skeleton
 from .base import Denoiser
 from .joint_time_transformer import JointTimeTransformer
 from .mixste import MixSTE
+from .motion_refiner import MotionRefiner
 from .normalisers import ResidualNormaliser, ScaleNormaliser
 from .pose_diffusion import PoseDiffusion
 from .ray_lifter import RayLifter
 
-DENOISERS: dict[str, type[Denoiser]] = {kind.__name__: kind for kind in (MixSTE, RayLifter, JointTimeTransformer)}
+DENOISERS: dict[str, type[Denoiser]] = {kind.__name__: kind for kind in (MixSTE, RayLifter, JointTimeTransformer, MotionRefiner)}
 NORMALISERS: dict[str, type] = {kind.__name__: kind for kind in (ScaleNormaliser, ResidualNormaliser)}
 
 

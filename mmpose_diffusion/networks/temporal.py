@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from ..diffusion.schedule import Schedule
 from .base import Denoiser, Features, full_precision, time_embedding
-from .layers import SelfAttention
+from .layers import Product, SelfAttention
 
 _HEAD_WIDTH = 32
 
@@ -18,9 +18,9 @@ class NeighbourBlock(nn.Module):
         super().__init__()
         self.norm = nn.LayerNorm(width)
         self.taps = nn.Parameter(torch.randn(width, kernel) * 0.3 / kernel**0.5)
-        self.gate = nn.Linear(width, hidden)
-        self.value = nn.Linear(width, hidden)
-        self.out = nn.Linear(hidden, width)
+        self.gate = Product(width, hidden)
+        self.value = Product(width, hidden)
+        self.out = Product(hidden, width)
         nn.init.zeros_(self.out.weight)
 
     def forward(self, tokens: Tensor) -> Tensor:

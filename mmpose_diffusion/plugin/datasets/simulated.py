@@ -1,6 +1,7 @@
 """Data sets that are simulated from motion capture."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,13 @@ from torch import Tensor
 from ...data.corpus import Corpus
 from ...data.filmed_corpus import film_corpus
 from ...data.lifting_batches import simulate_lifting
+from ...data.predictions import read_predictions
 from ...data.randomness import Dice
+from ...data.refining_batches import ErrorLibrary, simulate_refining
+from ...geometry.skeletons import H36M
 from .base import PoseDataset, VideoDataset
 
+Simulator = Callable[[Dice, int, float], tuple[Tensor, dict[str, Tensor]]]
 # Single frames are all different poses, so fewer of them teach as much.
 _FEWEST_FRAMES_COUNTED = 4
 
@@ -40,25 +45,16 @@ class MocapVideoDataset(VideoDataset):
         super().__init__(film_corpus(corpus, fps, views, noise, longest, extreme, seed), **kwargs)
 
 
-@DATASETS.register_module()
-class SimulatedLiftingBatches(PoseDataset):
+class SimulatedBatches(PoseDataset):
     """An item is a whole batch of about `frames` frames, simulated afresh, in windows of one of `lengths`.
 
     Use it with `FreshIndexSampler`, a batch size of 1 and the `whole_batch` collate function.
     """
 
     def __init__(
-        self,
-        data_root: str,
-        files: Sequence[str],
-        split: str,
-        fps: float,
-        lengths: Sequence[int],
-        frames: int,
-        batches: int,
-        seed: int = 0,
+        self, simulate: Simulator, fps: float, lengths: Sequence[int], frames: int, batches: int, seed: int = 0
     ):
-        self.corpus = Corpus([Path(data_root, name) for name in files], split)
+        self.simulate = simulate
         self.fps, self.lengths, self.frames, self.batches, self.seed = fps, lengths, frames, batches, seed
 
     def __len__(self) -> int:
@@ -67,11 +63,24 @@ class SimulatedLiftingBatches(PoseDataset):
     def __getitem__(self, index: int) -> dict[str, Any]:
         length = self.lengths[index % len(self.lengths)]
         dice = Dice(hash((self.seed, index)), max(self.frames // max(length, _FEWEST_FRAMES_COUNTED), 1))
-        inputs, labels = self.simulate(dice, length)
+        inputs, labels = self.simulate(dice, length, self.fps)
         return {"inputs": inputs, "data_samples": labels}
 
-    def simulate(self, dice: Dice, length: int) -> tuple[Tensor, dict[str, Tensor]]:
-        return simulate_lifting(self.corpus, dice, length, self.fps)
+
+@DATASETS.register_module()
+class SimulatedLiftingBatches(SimulatedBatches):
+    def __init__(self, data_root: str, files: Sequence[str], split: str, **kwargs: Any):
+        corpus = Corpus([Path(data_root, name) for name in files], split)
+        super().__init__(partial(simulate_lifting, corpus), **kwargs)
+
+
+@DATASETS.register_module()
+class SimulatedRefiningBatches(SimulatedBatches):
+    """Draws on the saved predictions in each of `folders`."""
+
+    def __init__(self, data_root: str, folders: Sequence[str], fps: float, **kwargs: Any):
+        videos = [video for name in folders for video in read_predictions(Path(data_root, name), H36M.root, fps)]
+        super().__init__(partial(simulate_refining, ErrorLibrary(videos)), fps, **kwargs)
 
 
 @DATA_SAMPLERS.register_module()
