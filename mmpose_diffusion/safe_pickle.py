@@ -102,10 +102,9 @@ def load_checkpoint(path: str | Path, map_location: Any = "cpu") -> Any:
     """What `torch.save` wrote."""
     try:
         with Path(path).open("rb") as file:
-            if file.read(2) == b"PK":
-                # torch.load would hand such a file to the TorchScript interpreter.
-                if any(name.endswith("constants.pkl") for name in zipfile.ZipFile(file).namelist()):
-                    raise pickle.UnpicklingError("it is a TorchScript program, not weights")
+            # torch.load would hand such a file to the TorchScript interpreter.
+            if file.read(2) == b"PK" and any("constants.pkl" in name for name in zipfile.ZipFile(file).namelist()):
+                raise pickle.UnpicklingError("it is a TorchScript program, not weights")
             file.seek(0)
             return torch.load(file, map_location, pickle_module=_PICKLE_MODULE, weights_only=False)
     except _DAMAGE as error:

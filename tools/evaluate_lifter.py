@@ -42,7 +42,9 @@ def resampled(clip: Clip, fps: float) -> Clip:
     return replace(clip, keypoints=convert(clip.keypoints), joints=convert(clip.joints), fps=fps)
 
 
-def row(title: str, motions: list[Motion], clips: list[Clip], joints: list[int] | None = None, hips: bool = False) -> None:
+def row(
+    title: str, motions: list[Motion], clips: list[Clip], joints: list[int] | None = None, hips: bool = False
+) -> None:
     origin = ("left_hip", "right_hip") if hips else ("pelvis",)
     errors = pooled_errors([motion.joints for motion in motions], clips, joints, origin)
     cells = [f"{values.mean():.1f}" for values in errors.values()] + ["", "", ""]

@@ -10,7 +10,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, help="a video; .json, .npz or .npy keypoints; or an OpenPose folder")
     add_output_flags(parser)
     parser.add_argument("--image-size", type=int, nargs=2, metavar=("W", "H"), help="in pixels")
-    parser.add_argument("--video", type=Path, help="the keypoints' video: gives the size, the rate and an .mp4's picture")
+    parser.add_argument(
+        "--video", type=Path, help="the keypoints' video: gives the size, the rate and an .mp4's picture"
+    )
     parser.add_argument("--skeleton", metavar="NAME", help="coco, h36m, halpe26, body25, body25b, mediapipe, ...")
     parser.add_argument("--camera", type=Path, metavar="FILE", help="Pose2Sim or Anipose .toml, or OpenCV .yaml")
     parser.add_argument("--camera-name", metavar="NAME", help="which of the file's cameras")
@@ -27,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     detector.add_argument("--pose2d-weights", metavar="FILE")
     detector.add_argument("--det-model", help="the person detector, or whole_image for none")
     detector.add_argument("--det-weights", metavar="FILE")
-    detector.add_argument("--det-cat-ids", type=int, nargs="+", metavar="ID")
+    detector.add_argument("--det-cat-ids", type=int, nargs="+", metavar="ID", help="the detector's classes of people (default: 0)")
     detector.add_argument("--bbox-thr", type=float, metavar="T")
     detector.add_argument("--nms-thr", type=float, metavar="T")
     detector.add_argument("--save-2d", type=Path, metavar="FILE.json", help="keep the keypoints, to lift them again")

@@ -41,7 +41,9 @@ def _detect(args: argparse.Namespace, video: VideoFile) -> Detections:
     from ..storage import replacing
 
     thresholds = {name: getattr(args, name) for name in ("bbox_thr", "nms_thr") if getattr(args, name) is not None}
-    detections = detect_video(video, {name: getattr(args, name) for name in _DETECTOR_OPTIONS}, thresholds, args.skeleton)
+    detections = detect_video(
+        video, {name: getattr(args, name) for name in _DETECTOR_OPTIONS}, thresholds, args.skeleton
+    )
     if args.det_model in _WHOLE_IMAGE:
         detections = replace(detections, whole_image=None)
     if args.save_2d:

@@ -46,8 +46,12 @@ def simulate_refining(library: ErrorLibrary, dice: Dice, frames: int, fps: float
     gappy = dice.chance(0.3)
     length = dice.uniform(0.03 * fps, 0.8 * fps, 1).clamp(max=frames / 3)
     gaps = (torch.arange(frames) - dice.uniform(0, frames - 1, 1)).abs() < length / 2
-    gaps = (gaps & gappy[:, None])[..., None] | dice.spells(gappy * dice.uniform(-0.1, 0.1).clamp(min=0), dice.log_uniform(1, 0.3 * fps), frames, 1)
-    gaps = gaps | dice.spells(dice.chance(0.1) * dice.uniform(0, 0.25), dice.log_uniform(1, 0.5 * fps), frames, len(H36M))
+    gaps = (gaps & gappy[:, None])[..., None] | dice.spells(
+        gappy * dice.uniform(-0.1, 0.1).clamp(min=0), dice.log_uniform(1, 0.3 * fps), frames, 1
+    )
+    gaps = gaps | dice.spells(
+        dice.chance(0.1) * dice.uniform(0, 0.25), dice.log_uniform(1, 0.5 * fps), frames, len(H36M)
+    )
     seen = ~gaps | gaps.all(1, keepdim=True)
     return torch.cat([poses - poses[:, :, :1], seen[..., None]], -1), {"poses": truth}
 
@@ -56,13 +60,23 @@ def _add_faults(poses: Tensor, dice: Dice, faulty: Tensor, fps: float) -> Tensor
     """Jitter and drift that are worst along one axis, outliers, and left/right swaps."""
     frames, joints = poses.shape[1:3]
     jitter = dice.log_uniform(0.002, 0.05, 1, 1, 1) * dice.normal(frames, joints, 3)
-    drift = dice.drift(dice.log_uniform(0.05 * fps, 0.6 * fps), frames, joints, 3) * dice.uniform(-0.02, 0.03, 1, 1, 1).clamp(min=0)
+    drift = dice.drift(dice.log_uniform(0.05 * fps, 0.6 * fps), frames, joints, 3) * dice.uniform(
+        -0.02, 0.03, 1, 1, 1
+    ).clamp(min=0)
     bursts = dice.spells(dice.chance(0.5) * dice.uniform(0, 0.05), dice.log_uniform(0.5, 0.15 * fps), frames, joints, 1)
-    error = jitter + drift + bursts * dice.drift(dice.log_uniform(0.5, 0.3 * fps), frames, joints, 3) * dice.log_uniform(0.05, 0.3, 1, 1, 1)
+    error = (
+        jitter
+        + drift
+        + bursts
+        * dice.drift(dice.log_uniform(0.5, 0.3 * fps), frames, joints, 3)
+        * dice.log_uniform(0.05, 0.3, 1, 1, 1)
+    )
     axis = normalize(dice.normal(1, 1, 3), dim=-1)
     error = error + dice.uniform(-0.5, 1, 1, 1, 1).clamp(min=0) * (error * axis).sum(-1, keepdim=True) * axis
     error = error * (0.3 * dice.normal(1, joints, 1)).exp()
     error[:, :, 0] *= dice.chance(0.5, 1, 1)
-    swaps = dice.spells(faulty * dice.chance(0.3) * dice.uniform(0, 0.06), dice.log_uniform(0.5, 0.15 * fps), frames, len(LIMB_GROUPS))
+    swaps = dice.spells(
+        faulty * dice.chance(0.3) * dice.uniform(0, 0.06), dice.log_uniform(0.5, 0.15 * fps), frames, len(LIMB_GROUPS)
+    )
     poses = torch.where((swaps.float() @ LIMB_GROUPS.float() > 0)[..., None], poses[:, :, H36M.mirror], poses)
     return poses + error * faulty.view(-1, 1, 1, 1)

@@ -7,6 +7,8 @@ from torch import Tensor
 
 from ..geometry.camera import Camera
 
+_NO_CAMERA = Camera(1, 1, 0, 0)
+
 
 @dataclass(frozen=True)
 class Video:
@@ -18,7 +20,7 @@ class Video:
     joints: Tensor
     """(frames, joints, 3): the truth in metres, in the camera frame."""
     fps: float
-    camera: Camera = Camera(1, 1, 0, 0)
+    camera: Camera = _NO_CAMERA
     image_size: tuple[int, int] = (1, 1)
     valid: Tensor | None = None
     """(frames,): those that are scored; by default all."""

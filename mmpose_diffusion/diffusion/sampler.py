@@ -22,8 +22,8 @@ class Sampler:
     """K: network passes for each sample."""
     eta: float = 1.0
     """0 is deterministic after the first draw; 1 adds as much noise as DDPM."""
-    flip: bool = False
-    """Average each step with the step for the mirrored input."""
+    flip: bool | str = False
+    """Average each step with the step for the mirrored input; or, at half the cost, "alternate" between hypotheses."""
     method: str = "ddim"
     """ "ddpm" visits every time of the schedule with the posterior variance, whatever `steps` and `eta` are."""
 
@@ -33,6 +33,8 @@ class Sampler:
         check_limit("hypotheses", self.hypotheses, MAX_HYPOTHESES)
         if self.eta < 0:
             raise ValueError(f"eta must not be negative: {self.eta}")
+        if self.flip not in (False, True, "alternate"):
+            raise ValueError(f"flip must be True, False or 'alternate', not {self.flip!r}")
         if self.method not in ("ddim", "ddpm"):
             raise ValueError(f"unknown sampling method {self.method!r}; choose ddim or ddpm")
 

@@ -1,5 +1,6 @@
 """The fixed yardsticks: clips with true 3D, each seen by one camera."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from ..geometry.skeletons import COCO, H36M
 from .metrics import acceleration_errors, aligned_errors, joint_errors
 
 LIMBS = H36M.indices(*COCO.joints[5:])
+_MEASURES = {"MPJPE": joint_errors, "P-MPJPE": aligned_errors, "MPJAE": acceleration_errors}
 
 
 @dataclass(frozen=True)
@@ -74,19 +76,33 @@ def read_balance(data_root: Path) -> list[Clip]:
         joints[:, LIMBS] = limbs
         size, camera = tuple(file["image_size"][view].tolist()), Camera(*file["intrinsics"][view])
         clips.append(
-            Clip(file["keypoints"][view], joints, file["up"][view], float(file["fps"]), size, camera, "coco", file["scores"][view])
+            Clip(
+                file["keypoints"][view],
+                joints,
+                file["up"][view],
+                float(file["fps"]),
+                size,
+                camera,
+                "coco",
+                file["scores"][view],
+            )
         )
     return clips
 
 
 def pooled_errors(
-    results: list[np.ndarray], clips: list[Clip], joints: list[int] | None = None, origin: tuple[str, ...] = ("pelvis",)
+    results: list[np.ndarray],
+    clips: list[Clip],
+    joints: list[int] | None = None,
+    origin: tuple[str, ...] = ("pelvis",),
+    measures: Iterable[str] = _MEASURES,
 ) -> dict[str, np.ndarray]:
     """Each measure's errors (frames, joints) over all the clips, relative to the mean of the `origin` joints."""
 
     def centred(poses: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy((poses - poses[:, H36M.indices(*origin)].mean(1, keepdims=True))[:, joints or slice(None)]).float()
+        return torch.from_numpy(
+            (poses - poses[:, H36M.indices(*origin)].mean(1, keepdims=True))[:, joints or slice(None)]
+        ).float()
 
     pairs = [(centred(result), centred(clip.joints)) for result, clip in zip(results, clips, strict=True)]
-    measures = {"MPJPE": joint_errors, "P-MPJPE": aligned_errors, "MPJAE": acceleration_errors}
-    return {name: torch.cat([measure(*pair) for pair in pairs]).numpy() for name, measure in measures.items()}
+    return {name: torch.cat([_MEASURES[name](*pair) for pair in pairs]).numpy() for name in measures}

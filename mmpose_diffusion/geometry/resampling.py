@@ -17,10 +17,18 @@ def cubic_at(values: Tensor, positions: Tensor, first: Tensor | int, last: Tenso
     end, after = -x * (x + 1) * (x - 2) / 2, x * (x * x - 1) / 6
     # A frame past an end is taken to continue in a straight line.
     past_start, past_end = before * (index - 1 < first), after * (index + 2 > last)
-    weights = [before - past_start, start + 2 * past_start - past_end, end - past_start + 2 * past_end, after - past_end]
+    weights = [
+        before - past_start,
+        start + 2 * past_start - past_end,
+        end - past_start + 2 * past_end,
+        after - past_end,
+    ]
     taps = torch.stack([(index.long() + tap).clamp(min=first).clamp(max=last) for tap in (-1, 0, 1, 2)], -1)
     mixed = F.embedding_bag(
-        taps.view(-1, 4), values.reshape(len(values), -1), mode="sum", per_sample_weights=torch.stack(weights, -1).view(-1, 4)
+        taps.view(-1, 4),
+        values.reshape(len(values), -1),
+        mode="sum",
+        per_sample_weights=torch.stack(weights, -1).view(-1, 4),
     )
     return mixed.view(*positions.shape, *values.shape[1:])
 

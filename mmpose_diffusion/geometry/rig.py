@@ -55,7 +55,9 @@ def _unit(vectors: np.ndarray | Vector) -> np.ndarray:
 
 def _swing(source: np.ndarray, target: np.ndarray) -> Rotation:
     """The least rotation between unit vectors."""
-    return Rotation.from_quat(np.concatenate([np.cross(source, target), 1 + 1e-9 + (source * target).sum(-1)[..., None]], -1))
+    return Rotation.from_quat(
+        np.concatenate([np.cross(source, target), 1 + 1e-9 + (source * target).sum(-1)[..., None]], -1)
+    )
 
 
 def _twist(frame: Rotation, axis: np.ndarray, usual: np.ndarray, actual: np.ndarray, fps: float) -> Rotation:

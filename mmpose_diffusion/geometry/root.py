@@ -48,6 +48,8 @@ def solve_root_path(poses: Tensor, rays: Tensor, weights: Tensor, fps: float) ->
         depth, weight = _depth(poses, rays, trust, guide)
         depth = depth.clamp(NEAREST_ROOT, _FARTHEST_ROOT)
     weight = weight.clamp_min(0) + 1e-9 * trust.sum(-1)
-    depth = smooth(depth[:, None], weight, _DEPTH_STIFFNESS * rate * 0.01, 1e-3)[:, 0].clamp(NEAREST_ROOT, _FARTHEST_ROOT)
+    depth = smooth(depth[:, None], weight, _DEPTH_STIFFNESS * rate * 0.01, 1e-3)[:, 0].clamp(
+        NEAREST_ROOT, _FARTHEST_ROOT
+    )
     sideways = smooth(_mean(_offsets(poses, rays, depth), trust), trust.sum(-1), _SIDEWAYS_STIFFNESS * rate, 0.02)
     return torch.cat([sideways, depth[:, None]], -1)

@@ -89,7 +89,14 @@ SKELETONS = {
 }
 # fmt: on
 
-_ALIASES = {"coco17": "coco", "halpe136": "halpe", "blazepose": "mediapipe", "human36m": "h36m", "3dhp": "mpi_inf_3dhp", "wholebody": "coco_wholebody"}
+_ALIASES = {
+    "coco17": "coco",
+    "halpe136": "halpe",
+    "blazepose": "mediapipe",
+    "human36m": "h36m",
+    "3dhp": "mpi_inf_3dhp",
+    "wholebody": "coco_wholebody",
+}
 
 # What stands in for a joint that a layout lacks: the mean of the first group that it has.
 _STAND_INS = {"nose": [("upper_neck",)]}

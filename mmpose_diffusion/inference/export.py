@@ -31,7 +31,9 @@ def export_onnx(lifter: Lifter, path: Path) -> None:
     if not lifter.network.predicts_mean:
         raise ValueError(f"only a RayLifter can be exported, not {lifter.spec.denoiser['type']}")
     if find_spec("onnxscript") is None:
-        raise ModuleNotFoundError('exporting needs onnxscript; run pip install ".[onnx]" in the mmpose_diffusion folder')
+        raise ModuleNotFoundError(
+            'exporting needs onnxscript; run pip install ".[onnx]" in the mmpose_diffusion folder'
+        )
     length = lifter.network.windowing.length
     example = torch.rand(1, length, len(H36M), 4), torch.randn(1, lifter.sampler.hypotheses, length, len(H36M), 3)
     frames = torch.export.Dim("frames", max=1024)
@@ -43,6 +45,7 @@ def export_onnx(lifter: Lifter, path: Path) -> None:
         dynamic_shapes=({1: frames}, {2: frames}),
         dynamo=True,
         verbose=False,
+        optimize=False,  # onnxscript fails to fold torch's splits, and the runtime optimises anyway.
     )
     assert program is not None
     for node in program.model.graph:

@@ -35,7 +35,9 @@ class Footage:
         if np.shape(self.image_size) != (2,) or not all(1 <= side < 1e6 for side in self.image_size):
             raise ValueError(f"the image size must be (width, height) in pixels, not {self.image_size}")
         if self.height is not None and not _HEIGHTS[0] <= self.height <= _HEIGHTS[1]:
-            raise ValueError(f"the height must be in metres, between {_HEIGHTS[0]} and {_HEIGHTS[1]}, not {self.height}")
+            raise ValueError(
+                f"the height must be in metres, between {_HEIGHTS[0]} and {_HEIGHTS[1]}, not {self.height}"
+            )
         if self.camera is not None:
             if not isinstance(self.camera, Camera):
                 raise ValueError(f"the camera must be a Camera(fx, fy, cx, cy), not {type(self.camera).__name__}")

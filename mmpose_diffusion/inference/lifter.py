@@ -39,7 +39,8 @@ class Lifter:
     """Lifts keypoints with the shipped weights, or with a file that `mmpose-diffusion convert` made.
 
     `hypotheses`, `steps` and `aggregator` default to what the weights file states. `precision` is "auto",
-    "float32", "bfloat16", "float16" or "int8". `device` defaults to CUDA where there is one.
+    "float32", "bfloat16", "float16" or "fast" (int8 products on a CPU, and alternating flips).
+    `device` defaults to CUDA where there is one.
     """
 
     def __init__(
@@ -54,8 +55,12 @@ class Lifter:
         seed: int = 0,
     ):
         self.spec, self.network = load_model(weights, "lifter", precision, device)
-        chosen = {name: value for name, value in {"hypotheses": hypotheses, "steps": steps}.items() if value is not None}
+        chosen = {
+            name: value for name, value in {"hypotheses": hypotheses, "steps": steps}.items() if value is not None
+        }
         self.sampler = Sampler(**{**self.spec.sampler, **chosen})
+        if precision == "fast" and self.sampler.flip:
+            self.sampler = replace(self.sampler, flip="alternate")
         self.aggregator = aggregator or self.spec.aggregator
         if self.aggregator not in AGGREGATORS:
             raise ValueError(f"unknown aggregator {aggregator!r}; choose from {', '.join(AGGREGATORS)}")
@@ -128,6 +133,7 @@ class Lifter:
             lambda keypoints, scores: self.observe(footage, keypoints, scores),
             lambda observed: self.estimate(observed, footage, keep_hypotheses=False),
             self.history_frames(fps),
+            patience=int(_BRIDGED_SECONDS * fps) + 1,
         )
 
     def history_frames(self, fps: float) -> int:
@@ -165,7 +171,9 @@ class Lifter:
             hypotheses = interpolate(results["hypotheses"], frames).add_((joints + roots)[:, None]).transpose(0, 1)
         if choose and hypotheses is not None:
             pixels, scores = self._as_h36m(observed)
-            errors = reprojection_errors(hypotheses, torch.cat([pixels, scores[..., None]], -1), camera, roots[:, 0] * 0)
+            errors = reprojection_errors(
+                hypotheses, torch.cat([pixels, scores[..., None]], -1), camera, roots[:, 0] * 0
+            )
             joints = combine(hypotheses, choose(errors, footage.fps)) - roots
         up = results.get("up")
         return Motion(

@@ -79,7 +79,7 @@ class Refiner:
         else:
             condition = interpolate(filled, steps)
         seen = condition[..., 3] > 0.5
-        # The network fills short gaps. The middle of a long one, and any gap for the thesis's model, is a straight line.
+        # The shipped network fills short gaps itself. The middle of a long one stays a straight line.
         reach = int(_BRIDGED_SECONDS * self.spec.fps)
         near = torch.nn.functional.max_pool1d(seen.T.float(), 2 * reach + 1, 1, reach).T > 0
         condition = torch.cat([fill_gaps(condition[..., :3], seen), (seen | ~near)[..., None]], -1)

@@ -49,7 +49,11 @@ def _read_json_scene(path: Path, fps: float | None) -> Scene:
     up = document["meta_info"].get("up") if isinstance(document, dict) and "meta_info" in document else None
     up = None if up is None else mmpose_to_camera(np.array(up, np.float32).reshape(3))
     people = tuple(
-        Person(t.track_id, t.start, Motion(mmpose_to_camera(t.keypoints), rate, None, None if radii is None else t.scores, up))
+        Person(
+            t.track_id,
+            t.start,
+            Motion(mmpose_to_camera(t.keypoints), rate, None, None if radii is None else t.scores, up),
+        )
         for t in tracks
     )
     return Scene(people, detections.frame_count, rate, up, detections.camera, detections.image_size, stated is None)

@@ -35,6 +35,8 @@ class SequenceModel:
         They are "mean"; with a sampler, "hypotheses" (frames, H, joints, 3); and "radius90" and "up" where the
         network predicts them. A model that `predicts_mean` needs no sampler.
         """
+        # Once glibc has freed a block this large, it reuses smaller ones instead of faulting them in each time.
+        torch.empty(31 * 2**20, dtype=torch.uint8)
         device = next(self.model.parameters()).device
         indices = self.windowing.cut(len(condition))
         shares = self.windowing.shares(indices)

@@ -15,7 +15,11 @@ _VELOCITY_SECONDS = 0.2
 
 
 def track_people(
-    detections: Detections, skeleton: Skeleton, fps: float, image_size: tuple[int, int] | None = None, drop_strays: bool = True
+    detections: Detections,
+    skeleton: Skeleton,
+    fps: float,
+    image_size: tuple[int, int] | None = None,
+    drop_strays: bool = True,
 ) -> tuple[list[Track], int]:
     """Everyone's track, and the number of stray detections that were dropped."""
     if detections.keypoints.shape[1] != len(skeleton):
@@ -39,7 +43,7 @@ def track_people(
     if not len(rows):
         why = "stray or empty"
         if _is_whole_image(detections, image_size).all():
-            why = "of the whole image, which mmpose reports for nobody; if it ran with no detector, add --det-model whole_image"
+            why = "the whole image, which means nobody; if mmpose had no detector, add --det-model whole_image"
         raise ValueError(f"there are no people in the input: all {len(detections.frames)} detections are {why}")
     return _gather(detections, rows, ids), len(detections.frames) - len(rows)
 

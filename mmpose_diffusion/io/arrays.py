@@ -9,7 +9,15 @@ import numpy as np
 
 from ..geometry.camera import Camera
 from ..geometry.skeletons import H36M
-from ..limits import ASSUMED_FPS, MAX_FILE_BYTES, MAX_FRAMES, MAX_PEOPLE, RESULT_FORMAT_VERSION, check_format_version, check_limit
+from ..limits import (
+    ASSUMED_FPS,
+    MAX_FILE_BYTES,
+    MAX_FRAMES,
+    MAX_PEOPLE,
+    RESULT_FORMAT_VERSION,
+    check_format_version,
+    check_limit,
+)
 from ..motion import Motion, Person, Scene
 from ..tracks import Detections
 from .text import check_size
@@ -28,8 +36,8 @@ def load_arrays(path: Path, name_of_plain_array: str) -> Arrays:
         with loaded:
             check_limit("bytes", sum(member.file_size for member in loaded.zip.infolist()), 2 * MAX_FILE_BYTES)
             return {name.lower(): np.asarray(array) for name, array in loaded.items()}
-    except (zipfile.BadZipFile, zlib.error, EOFError, TokenError, SyntaxError, NotImplementedError) as error:
-        raise ValueError(f"not a whole NumPy file ({error})") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, TokenError, SyntaxError, RuntimeError, OSError) as error:
+        raise ValueError(f"not a whole NumPy file, or not readable ({error})") from error
     except ValueError as error:
         if "pickle" in str(error) or "Python objects" in str(error):
             raise ValueError("not a NumPy file of plain arrays; pickled objects are never loaded") from error
@@ -84,11 +92,16 @@ def read_keypoint_arrays(path: Path) -> Detections:
     people, frames, joints = keypoints.shape[:3]
     ids, numbers = np.divmod(np.arange(people * frames), frames)
     with np.errstate(over="ignore"):
-        keypoints, scores = keypoints.reshape(-1, joints, 2).astype(np.float32), scores.reshape(-1, joints).astype(np.float32)
+        keypoints, scores = (
+            keypoints.reshape(-1, joints, 2).astype(np.float32),
+            scores.reshape(-1, joints).astype(np.float32),
+        )
     # Among several, a person is absent before their first sighting and after their last.
     rows = ((scores > 0) & (np.abs(keypoints) > 0).any(-1)).any(1) | (people == 1)
     skeleton = str(arrays["skeleton"].astype(str).item()) if "skeleton" in arrays else None
-    return Detections(numbers[rows], keypoints[rows], scores[rows], frames, ids[rows], None, skeleton, *_video_facts(arrays))
+    return Detections(
+        numbers[rows], keypoints[rows], scores[rows], frames, ids[rows], None, skeleton, *_video_facts(arrays)
+    )
 
 
 def read_scene_arrays(path: Path, fps: float | None) -> Scene:
@@ -106,7 +119,9 @@ def read_scene_arrays(path: Path, fps: float | None) -> Scene:
     for track_id, poses, radius in zip(ids, joints, radii, strict=True):
         if len(present := np.flatnonzero(~np.isnan(poses).all((1, 2)))):
             # Our results mark absence; in a plain array, NaN is a gap to fill.
-            span = slice(present[0], present[-1] + 1) if "format_version" in arrays or len(joints) > 1 else slice(0, None)
+            span = (
+                slice(present[0], present[-1] + 1) if "format_version" in arrays or len(joints) > 1 else slice(0, None)
+            )
             motion = Motion(poses[span], rate, None, None if np.isnan(radius).all() else radius[span], up)
             people.append(Person(int(track_id), int(span.start), motion))
     if not people:

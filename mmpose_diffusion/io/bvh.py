@@ -8,7 +8,13 @@ from ..geometry.rig import BONES, fit_rig
 from ..geometry.skeletons import H36M, H36M_PARENTS
 from ..motion import Person
 
-_ENDS = {"left_ankle": "LeftFoot", "right_ankle": "RightFoot", "left_wrist": "LeftHand", "right_wrist": "RightHand", "head": "HeadTop"}
+_ENDS = {
+    "left_ankle": "LeftFoot",
+    "right_ankle": "RightFoot",
+    "left_wrist": "LeftHand",
+    "right_wrist": "RightHand",
+    "head": "HeadTop",
+}
 _END_CENTIMETRES = {"ankle": (0, -6, 14), "head": (0, 3, 0)}
 
 
@@ -33,8 +39,14 @@ def write_bvh(path: Path, person: Person) -> None:
         if name in _ENDS:
             channels.append(np.zeros_like(channels[0]))
             tip = np.array(_END_CENTIMETRES.get(name.split("_")[-1], 0.4 * offsets[joint]))
-            inside += block(f"JOINT {_ENDS[name]}", offsets[joint], [f"CHANNELS 3 {turns}", *block("End Site", tip, [])])
-        return block(f"JOINT {BONES[name].name}", offsets[parent], inside) if joint else block("ROOT Hips", offsets[0], inside)
+            inside += block(
+                f"JOINT {_ENDS[name]}", offsets[joint], [f"CHANNELS 3 {turns}", *block("End Site", tip, [])]
+            )
+        return (
+            block(f"JOINT {BONES[name].name}", offsets[parent], inside)
+            if joint
+            else block("ROOT Hips", offsets[0], inside)
+        )
 
     hierarchy = describe(0)
     table = np.pad(np.concatenate(channels, 1), ((person.start, 0), (0, 0)), "edge")

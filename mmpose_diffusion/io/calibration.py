@@ -68,7 +68,9 @@ def _camera(fields: dict[str, Any]) -> tuple[Camera, tuple[int, int] | None]:
     if matrix.size != 9 or matrix[6:].tolist() != [0, 0, 1]:
         raise ValueError("the camera matrix must be 3 x 3, with a last row of 0, 0, 1")
     fx, fy, cx, cy = matrix[[0, 4, 2, 5]].tolist()
-    size = [*_lookup(fields, ("imagewidth",)), *_lookup(fields, ("imageheight",))] or [*_lookup(fields, ("size", "imagesize"))]
+    size = [*_lookup(fields, ("imagewidth",)), *_lookup(fields, ("imageheight",))] or [
+        *_lookup(fields, ("size", "imagesize"))
+    ]
     if size and (len(size) != 2 or not all(1 <= side < 1e6 for side in size)):
         raise ValueError("the image size must be a width and a height")
     camera = Camera(fx, fy, cx, cy, tuple(_lookup(fields, _DISTORTION_KEYS)))

@@ -33,7 +33,9 @@ def detections_from_results(results: Iterable[Mapping[str, Any]]) -> Detections:
 
 def detections_from_json(document: Any) -> Detections:
     """The inferencers count frames from 0, and the demos from 1. A single image has no frame records."""
-    meta, records = (document.get("meta_info", {}), document["instance_info"]) if isinstance(document, dict) else ({}, document)
+    meta, records = (
+        (document.get("meta_info", {}), document["instance_info"]) if isinstance(document, dict) else ({}, document)
+    )
     if records and "keypoints" in records[0]:
         records = [{"frame_id": 0, "instances": records}]
     numbers = [frame_number(record["frame_id"]) for record in records]
@@ -64,7 +66,9 @@ def _detections(frames: Iterable[tuple[int, Instances]], **stated: Any) -> Detec
     keypoints, confidence = stack(points, "keypoints"), stack(scores, "scores")
     if keypoints.ndim != 3 or keypoints.shape[-1] not in (2, 3) or confidence.shape != keypoints.shape[:2]:
         raise ValueError("each instance needs `keypoints` (joints, 2 or 3) and one score for each")
-    tracked = all(isinstance(i, int) and 0 <= i < 2**31 for i in ids) and len({*zip(numbers, ids, strict=True)}) == len(ids)
+    tracked = all(isinstance(i, int) and 0 <= i < 2**31 for i in ids) and len({*zip(numbers, ids, strict=True)}) == len(
+        ids
+    )
     track_ids = np.array(ids) if tracked and keypoints.shape[-1] == 3 else None
     if len(radii) == len(points):
         stated["radius90"] = stack(radii, "radii").reshape(confidence.shape)
@@ -81,7 +85,9 @@ def write_detections(path: Path, detections: Detections) -> None:
         if detections.whole_image is not None and not np.isnan(detections.whole_image[row]).any():
             instance |= {"bbox": [[0, 0, *detections.whole_image[row]]], "bbox_score": 1}
         frames[frame].append(instance)
-    _write(path, {"dataset_name": detections.skeleton, "fps": detections.fps, "image_size": detections.image_size}, frames)
+    _write(
+        path, {"dataset_name": detections.skeleton, "fps": detections.fps, "image_size": detections.image_size}, frames
+    )
 
 
 def write_json(path: Path, scene: Scene) -> None:

@@ -16,7 +16,9 @@ def read_openpose(path: Path) -> Detections:
         for file in path.iterdir():
             if file.suffix.lower() == ".json" and not file.name.startswith("."):
                 if (number := frame_number(file.name)) in files:
-                    raise ValueError(f"{files[number].name} and {file.name} are both frame {number}; keep one video in a folder")
+                    raise ValueError(
+                        f"{files[number].name} and {file.name} are both frame {number}; keep one video in a folder"
+                    )
                 files[number] = file
         if not files:
             raise ValueError("the folder has no OpenPose .json files")

@@ -17,7 +17,12 @@ def write_csv(path: Path, scene: Scene) -> None:
     blocks = []
     for person in scene.people:
         frames = np.arange(person.frames.start, person.frames.stop)
-        block = [frames, frames / scene.fps, np.full(len(frames), person.track_id), person.motion.joints.reshape(len(frames), -1)]
+        block = [
+            frames,
+            frames / scene.fps,
+            np.full(len(frames), person.track_id),
+            person.motion.joints.reshape(len(frames), -1),
+        ]
         blocks.append(np.column_stack([*block, person.motion.radius90] if has_radii else block))
     table = np.concatenate(blocks)
     formats, header = ["%d", "%.5f", "%d", *["%.5f"] * len(columns)], ",".join(["frame", "time", "track_id", *columns])
@@ -30,7 +35,16 @@ def write_trc(path: Path, person: Person, name: str) -> None:
     frames = np.arange(first, first + len(joints))
     header = [
         ["PathFileType", 4, "(X/Y/Z)", re.sub(r"[^\w.]", "_", name, flags=re.ASCII)],
-        ["DataRate", "CameraRate", "NumFrames", "NumMarkers", "Units", "OrigDataRate", "OrigDataStartFrame", "OrigNumFrames"],
+        [
+            "DataRate",
+            "CameraRate",
+            "NumFrames",
+            "NumMarkers",
+            "Units",
+            "OrigDataRate",
+            "OrigDataStartFrame",
+            "OrigNumFrames",
+        ],
         [f"{fps:g}", f"{fps:g}", len(joints), len(H36M), "m", f"{fps:g}", first, len(joints)],
         ["Frame#", "Time", *(cell for joint in H36M.joints for cell in (joint, "", ""))],
         ["", "", *(f"{axis}{number}" for number in range(1, len(H36M) + 1) for axis in "XYZ")],

@@ -45,7 +45,9 @@ def _reader(path: Path) -> Generator[Any, None, None]:
 def write_video(path: Path, frames: Iterable[bytes], size: tuple[int, int], fps: float) -> None:
     """H.264 from RGB frames whose sides are even."""
     options = ["-preset", "veryfast", "-crf", "22"]
-    writer = imageio_ffmpeg.write_frames(str(path.resolve()), size, fps=fps, quality=None, macro_block_size=2, output_params=options)
+    writer = imageio_ffmpeg.write_frames(
+        str(path.resolve()), size, fps=fps, quality=None, macro_block_size=2, output_params=options
+    )
     with closing(writer):
         writer.send(None)
         for frame in frames:

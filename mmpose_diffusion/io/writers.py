@@ -77,7 +77,9 @@ def write_scene(
 
 
 def _write_each_person(path: Path, scene: Scene) -> list[Path]:
-    paths = [path if len(scene.people) == 1 else path.with_stem(f"{path.stem}_person{p.track_id}") for p in scene.people]
+    paths = [
+        path if len(scene.people) == 1 else path.with_stem(f"{path.stem}_person{p.track_id}") for p in scene.people
+    ]
     for person, own_path in zip(scene.people, paths, strict=True):
         with replacing(own_path) as partial:
             if path.suffix.lower() == ".trc":

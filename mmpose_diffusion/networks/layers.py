@@ -18,12 +18,14 @@ class SelfAttention(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """(N, tokens, width) to the same."""
-        query, key, value = self.qkv(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).unbind(0)
-        if query.is_cpu and query.dtype == torch.bfloat16:
+        parts = self.qkv(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        if parts.is_cpu and parts.dtype == torch.bfloat16:
             # The fused CPU kernel is slower than this in bfloat16, and its backward pass up to seven times so.
-            mixed = ((query * query.shape[-1] ** -0.5) @ key.mT).softmax(-1) @ value
+            query, key, value = parts.contiguous().flatten(1, 2).unbind(0)
+            logits = torch.baddbmm(query.new_zeros(()), query, key.mT, beta=0, alpha=query.shape[-1] ** -0.5)
+            mixed = (logits.softmax(-1) @ value).view(parts.shape[1:])
         else:
-            mixed = F.scaled_dot_product_attention(query, key, value)
+            mixed = F.scaled_dot_product_attention(*parts.unbind(0))
         return self.proj(mixed.transpose(1, 2).flatten(2))
 
 

@@ -13,6 +13,8 @@ class MixSTE(Denoiser):
     With `conditioned_on_noise` off, it is the plain lifter: keypoints in, poses out.
     """
 
+    values_per_thread = 2**18
+
     def __init__(
         self,
         frames: int = 243,
@@ -37,16 +39,26 @@ class MixSTE(Denoiser):
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3))
 
     def denoise(self, noisy: Tensor, t: Tensor, features: Features) -> Tensor:
-        count, frames, joints, _ = noisy.shape
         with full_precision(noisy):
             inputs, bias = features["condition"], self.Spatial_pos_embed
             if self.time_mlp is not None:
                 inputs, bias = torch.cat([inputs, noisy], -1), bias + self.time_mlp(t)[:, None, None]
             tokens = self.Spatial_patch_to_embedding(inputs) + bias
         for layer, (spatial, temporal) in enumerate(zip(self.STEblocks, self.TTEblocks, strict=True)):
-            tokens = self.Spatial_norm(spatial(tokens.flatten(0, 1))).unflatten(0, (count, frames)).transpose(1, 2)
+            tokens = self._mix(spatial, self.Spatial_norm, tokens)
             if layer == 0:
                 tokens = tokens + self.Temporal_pos_embed
-            tokens = self.Temporal_norm(temporal(tokens.flatten(0, 1))).unflatten(0, (count, joints)).transpose(1, 2)
+            tokens = self._mix(temporal, self.Temporal_norm, tokens)
         with full_precision(noisy):
             return self.head(tokens)
+
+    def _mix(self, block: nn.Module, norm: nn.Module, tokens: Tensor) -> Tensor:
+        """Attend along the third axis of (N, A, B, width), and return (N, B, A, width)."""
+        rows = max(1, self.values_per_thread * torch.get_num_threads() // tokens[0, 0].numel())
+        if torch.is_grad_enabled() or not tokens.is_cpu or rows >= tokens.shape[1]:
+            return norm(block(tokens.flatten(0, 1))).view(tokens.shape).transpose(1, 2)
+        # Pieces that fit a CPU's cache, written back in place so that nothing large is allocated.
+        for window in tokens:
+            for piece in window.tensor_split(-(-len(window) // rows)):
+                piece.copy_(norm(block(piece.contiguous())))
+        return tokens.transpose(1, 2)

@@ -80,9 +80,14 @@ def _body_axes(poses: Tensor, roughness: Tensor) -> Tensor:
     nose = poses[:, :, _NOSE] - (poses[:, :, _THORAX] + poses[:, :, _HEAD]) / 2
     bend = torch.linalg.cross(knees - hips, ankles - knees).sum(2) + torch.linalg.cross(up, nose)
     body[:, 2] *= torch.where((bend * left).sum((1, 2)) < 0, -1, 1)[:, None]
-    across, _, along = (torch.tanh(roughness.norm(dim=-1, keepdim=True) / 0.1) * F.normalize(roughness, dim=-1) @ body[:, None].mT).unbind(-1)
+    across, _, along = (
+        torch.tanh(roughness.norm(dim=-1, keepdim=True) / 0.1) * F.normalize(roughness, dim=-1) @ body[:, None].mT
+    ).unbind(-1)
     angle = torch.atan2(2 * (across * along).sum((1, 2)), (along**2 - across**2).sum((1, 2)))[:, None] / 2
-    sideways, forward = angle.cos() * body[:, 0] - angle.sin() * body[:, 2], angle.sin() * body[:, 0] + angle.cos() * body[:, 2]
+    sideways, forward = (
+        angle.cos() * body[:, 0] - angle.sin() * body[:, 2],
+        angle.sin() * body[:, 0] + angle.cos() * body[:, 2],
+    )
     axes = torch.stack([sideways, body[:, 1], forward], 1)
     return axes.where(torch.linalg.det(axes).abs()[:, None, None] > 0.5, torch.eye(3).to(axes))
 
@@ -96,10 +101,14 @@ def _describe(filled: Tensor, stiff: Tensor, roughness: Tensor, seen: Tensor) ->
     slow = [3 * stiff, torch.asinh(15 * (after - before)), stretch, loudness.mean(1, keepdim=True).expand_as(seen)]
     direction = (loudness * F.normalize(roughness, dim=-1)).flatten(1, 2)
     spread = direction.mT @ direction
-    spread = 6 * spread.flatten(1) / (direction.square().sum((1, 2))[:, None] + 1) - 2 * torch.eye(3).flatten().to(spread)
+    spread = 6 * spread.flatten(1) / (direction.square().sum((1, 2))[:, None] + 1) - 2 * torch.eye(3).flatten().to(
+        spread
+    )
     tokens = each_frame.shape[1] // _FRAMES_PER_TOKEN
     slow_tokens = torch.cat(slow, -1).unflatten(1, (tokens, -1)).mean(2).flatten(2)
-    return torch.cat([each_frame.unflatten(1, (tokens, -1)).flatten(2), slow_tokens, spread[:, None].expand(-1, tokens, -1)], -1)
+    return torch.cat(
+        [each_frame.unflatten(1, (tokens, -1)).flatten(2), slow_tokens, spread[:, None].expand(-1, tokens, -1)], -1
+    )
 
 
 def _blur(values: Tensor, sigma: float) -> Tensor:

@@ -72,7 +72,13 @@ class PoseDiffusion(nn.Module):
         broadcast = {name: value[:, None] for name, value in plain.items()}
 
         def predict_clean(state: Tensor, t: int) -> Tensor:
-            if sampler.flip:
+            if sampler.flip == "alternate" and sampler.hypotheses > 1:
+                flipped = {name: value[windows:] for name, value in features.items()}
+                output = torch.empty_like(state)
+                output[:, ::2] = self._denoise_in_chunks(state[:, ::2], t, plain)
+                odd = self._denoise_in_chunks(mirror(state[:, 1::2], self.output_mirror), t, flipped)
+                output[:, 1::2] = mirror(odd, self.output_mirror)
+            elif sampler.flip:
                 both = self._denoise_in_chunks(torch.cat([state, mirror(state, self.output_mirror)]), t, features)
                 output = (both[:windows] + mirror(both[windows:], self.output_mirror)) / 2
             else:

@@ -5,9 +5,10 @@ from functools import cache
 import torch
 from torch import nn
 
+from .int8 import Int8Product
 from .layers import Product
 
-PRECISIONS = ("auto", "float32", "bfloat16", "float16")
+PRECISIONS = ("auto", "float32", "bfloat16", "float16", "fast")
 
 
 def choose_device(device: str | torch.device | None) -> torch.device:
@@ -30,7 +31,7 @@ def _has_bfloat16(device: torch.device) -> bool:
 def resolve_precision(precision: str, device: torch.device) -> torch.dtype:
     if precision not in PRECISIONS:
         raise ValueError(f"unknown precision {precision!r}; choose from {', '.join(PRECISIONS)}")
-    if precision == "auto":
+    if precision in ("auto", "fast"):
         return torch.bfloat16 if _has_bfloat16(device) else torch.float32
     return getattr(torch, precision)
 
@@ -42,6 +43,9 @@ def autocast(device: torch.device, precision: str = "auto") -> torch.autocast:
 
 def store_products_in(model: nn.Module, precision: str, device: torch.device) -> None:
     """For inference only: convert the large matrices once, instead of at each pass."""
-    for module in model.modules():
-        if isinstance(module, Product):
-            module.to(resolve_precision(precision, device))
+    dtype = resolve_precision(precision, device)
+    for parent in list(model.modules()):
+        for name, layer in parent.named_children():
+            if isinstance(layer, Product):
+                quantise = precision == "fast" and device.type == "cpu" and Int8Product.pays_for(layer)
+                setattr(parent, name, Int8Product(layer, dtype) if quantise else layer.to(dtype))

@@ -125,7 +125,7 @@ class RayLifter(ResidualDenoiser):
             return {"mean": poses - poses[:, :, :1], "up": F.normalize(up[:, :, 0], dim=-1), **self.uncertainty(hidden)}
 
     def _centre(self, rays: Tensor, seen: Tensor) -> Tensor:
-        """The torso's ray (N, frames, 2). Each joint's usual offset is removed, so it holds still as joints drop out."""
+        """The torso's ray (N, frames, 2). Usual offsets are removed, so that it holds still as joints drop out."""
         weights = seen * self.centre_weights
         centre = _mean(rays, weights, 2)
         for _ in range(2):

@@ -13,7 +13,9 @@ from .normalisers import ResidualNormaliser, ScaleNormaliser
 from .pose_diffusion import PoseDiffusion
 from .ray_lifter import RayLifter
 
-DENOISERS: dict[str, type[Denoiser]] = {kind.__name__: kind for kind in (MixSTE, RayLifter, JointTimeTransformer, MotionRefiner)}
+DENOISERS: dict[str, type[Denoiser]] = {
+    kind.__name__: kind for kind in (MixSTE, RayLifter, JointTimeTransformer, MotionRefiner)
+}
 NORMALISERS: dict[str, type] = {kind.__name__: kind for kind in (ScaleNormaliser, ResidualNormaliser)}
 
 

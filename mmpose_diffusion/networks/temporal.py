@@ -85,7 +85,7 @@ class ResidualDenoiser(Denoiser):
 
     def uncertainty(self, hidden: Tensor) -> Features:
         """The features that describe the residual. The denoiser's loss does not reach the encoder."""
-        radius = 0.06 * self.radius(hidden).clamp(-4, 3.5).exp()
+        radius = 0.06 * self.radius(hidden).clamp(-4.0, 3.5).exp()
         return {"radius90": radius, "context": self.context(hidden.detach())}
 
     def denoise(self, noisy: Tensor, t: Tensor, features: Features) -> Tensor:

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 
 _INSTALL = (
-    'This needs mmpose, which is not fully installed ({} is missing). In a new environment, run pip install ".[mmpose]" '
-    "in the mmpose_diffusion folder."
+    'This needs mmpose, which is not fully installed ({} is missing). In a new environment, run '
+    'pip install ".[mmpose]" in the mmpose_diffusion folder.'
 )
 
 
@@ -55,7 +55,9 @@ def _replace_xtcocotools_mask() -> None:
     try:
         import_module("xtcocotools._mask")
     except ValueError:
-        sys.modules["xtcocotools._mask"] = vars(sys.modules["xtcocotools"])["_mask"] = import_module("pycocotools._mask")
+        sys.modules["xtcocotools._mask"] = vars(sys.modules["xtcocotools"])["_mask"] = import_module(
+            "pycocotools._mask"
+        )
 
 
 def _restore_tostring_rgb() -> None:

@@ -17,10 +17,14 @@ def detect_video(
     video: VideoFile, model: dict[str, Any], thresholds: dict[str, float], skeleton: str | None = None
 ) -> Detections:
     """`model` holds arguments of `MMPoseInferencer`, and `thresholds` those of its call."""
+    # Given a detector of one's own and no categories, mmpose keeps no box at all.
+    model = {**model, "det_cat_ids": model["det_cat_ids"] or [0]}
     try:
         inferencer = MMPoseInferencer(**model)
     except OSError as error:
-        raise OSError(f"cannot get the 2D model ({error}); name local files with --pose2d-weights and --det-weights") from error
+        raise OSError(
+            f"cannot get the 2D model ({error}); name local files with --pose2d-weights and --det-weights"
+        ) from error
     skeleton = get_skeleton(skeleton or inferencer.inferencer.model.dataset_meta["dataset_name"]).name
     frames = tqdm(video.frames(), "Finding people", video.approximate_frames, unit="frame", disable=None)
     results = (next(inferencer(np.ascontiguousarray(rgb[..., ::-1]), **thresholds)) for rgb in frames)

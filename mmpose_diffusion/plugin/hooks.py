@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from mmengine.dist import all_gather_object
-from mmengine.hooks import Hook
+from mmengine.hooks import EarlyStoppingHook, Hook
 from mmengine.model import is_model_wrapper
 from mmengine.runner import Runner
 from mmpose.registry import HOOKS
@@ -81,3 +81,15 @@ class ResumableTrainingHook(Hook):
         if not all(tensor.isfinite().all() for tensor in checkpoint["state_dict"].values()):
             raise FloatingPointError("the weights are not finite; the last checkpoint is kept")
         checkpoint["meta"]["model_spec"] = asdict(estimator_of(runner).head.spec)
+
+
+@HOOKS.register_module()
+class ResumableEarlyStoppingHook(EarlyStoppingHook):
+    """mmengine's own starts counting again after a resume."""
+
+    def before_save_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
+        checkpoint["meta"]["early_stopping"] = (self.best_score, self.wait_count)
+
+    def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
+        if runner.cfg.get("resume") and "early_stopping" in checkpoint["meta"]:
+            self.best_score, self.wait_count = checkpoint["meta"]["early_stopping"]

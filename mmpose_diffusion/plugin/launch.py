@@ -1,6 +1,8 @@
 """The flags that the training and test tools share, and the Runner that they describe."""
 
 import argparse
+import ctypes
+import platform
 from pathlib import Path
 
 import torch
@@ -20,7 +22,17 @@ def common_flags(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, and faulting it in again halves a CPU's training speed."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 2**31 - 1)
+        libc.mallopt(mmap_max, 0)
+
+
 def load_config(args: argparse.Namespace) -> Config:
+    keep_freed_memory()
     config = Config.fromfile(args.config)
     config.launcher = args.launcher
     config.merge_from_dict(args.cfg_options)

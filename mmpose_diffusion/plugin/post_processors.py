@@ -25,10 +25,11 @@ class JPMA:
 
     _choose: Callable[[Tensor], Tensor] = staticmethod(best_joints)
 
-    def __init__(self, root: str = "estimated"):
-        if root not in ("estimated", "true"):
+    def __init__(self, root: str | bool = "estimated"):
+        # --cfg-options reads "true" as a boolean.
+        if root not in ("estimated", "true", True):
             raise ValueError(f"unknown root {root!r}; choose estimated or true")
-        self.needs_true_root = root == "true"
+        self.needs_true_root = root != "estimated"
 
     def __call__(self, hypotheses: Tensor, observed: Tensor, camera: Tensor, roots: Tensor | None) -> Tensor:
         return self._choose(reprojection_errors(hypotheses, observed, camera, roots))

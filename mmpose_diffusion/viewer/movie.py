@@ -70,7 +70,9 @@ def write_movie(
         for frame, pixels in enumerate(tqdm(footage, "Drawing", scene.frame_count, disable=None, leave=False)):
             picture = Image.new("RGB", (width + _STAGE_WIDTH, _HEIGHT), "#444444")
             if pixels is not None:
-                picture.paste(Image.fromarray(pixels).resize((width, _HEIGHT), Image.Resampling.BILINEAR, reducing_gap=1))
+                picture.paste(
+                    Image.fromarray(pixels).resize((width, _HEIGHT), Image.Resampling.BILINEAR, reducing_gap=1)
+                )
             canvas = ImageDraw.Draw(picture)
             for index, person in present[frame]:
                 if track := by_id.get(person.track_id):

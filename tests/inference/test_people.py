@@ -1,0 +1,73 @@
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scenes import CAMERA, SIZE, VIDEO, film, mmpose_records, write_json
+
+from mmpose_diffusion.geometry.skeletons import COCO
+from mmpose_diffusion.inference.tracking import track_people
+from mmpose_diffusion.io.mmpose_results import detections_from_json
+
+FLAGS = ("--image-size", *SIZE, "--fps", 30)
+
+
+@pytest.fixture(scope="module")
+def pair(walk):
+    """Two people who cross, one a metre behind the other."""
+    return np.stack([walk.joints, walk.joints[::-1] + np.float32([0, 0, 1])])
+
+
+@pytest.fixture(scope="module")
+def frames(pair):
+    """In a changing order; the far one is hidden as they cross, and three strays flash up."""
+    rng, keypoints = np.random.default_rng(0), film(pair)
+    people = [[keypoints[i, frame] for i in rng.permutation(2) if not (i and 58 < frame < 72)] for frame in range(130)]
+    for frame in (20, 90, 91):
+        people[frame].append(keypoints[0, frame] / 3)
+    return people
+
+
+def test_tracks_survive_crossing_absence_and_reordering(frames, pair):
+    tracks, strays = track_people(detections_from_json(mmpose_records(frames)), COCO, 30, SIZE)
+    assert strays == 3 and [len(track.keypoints) for track in tracks] == [130, 130]
+    for track, joints in zip(sorted(tracks, key=lambda track: -track.keypoints[0, 0, 0]), pair, strict=True):
+        assert np.nanmax(np.abs(track.keypoints[:, 0] - film(joints)[:, 9])) < 0.01
+
+
+def test_everyone_stands_in_one_frame(lifter, frames, pair):
+    results = (dict(predictions=[record["instances"]]) for record in mmpose_records(frames))
+    scene = lifter.lift_results(results, **VIDEO | dict(skeleton="coco"))
+    roots = sorted((person.motion.joints[:, 0] for person in scene.people), key=lambda path: -path[0, 0])
+    assert np.linalg.norm(roots - pair[:, :, 0], axis=-1).mean() < 0.3 and scene.camera == CAMERA
+
+
+def test_the_command_reports_strays_and_picks_a_person(cli, frames):
+    source = write_json("in.json", mmpose_records(frames))
+    assert "Dropped 3 stray" in cli("lift", source, *FLAGS, "-o", "all.npz", "-o", "all.bvh")
+    cli("lift", source, *FLAGS, "-o", "one.npz", "--person", 1)
+    assert np.load("one.npz")["track_ids"].tolist() == [1]
+    np.testing.assert_array_equal(np.load("one.npz")["joints"][0], np.load("all.npz")["joints"][1])
+    assert sorted(path.name for path in Path().glob("*.bvh")) == ["all_person0.bvh", "all_person1.bvh"]
+    cli("lift", source, *FLAGS, "-o", "x.npz", "--person", 7, fails="no person 7")
+
+
+def test_the_whole_image_is_nobody(cli, walk):
+    records = mmpose_records([[keypoints] for keypoints in film(walk.joints[:40])])
+    for record in records[:12]:
+        record["instances"][0].update(bbox=[[0, 0, *SIZE]], bbox_score=1.0)
+    cli("lift", write_json("in.json", records), *FLAGS, "-o", "out.npz")
+    assert np.isnan(np.load("out.npz")["joints"][0]).all((1, 2)).tolist() == [True] * 12 + [False] * 28
+    cli("lift", write_json("in.json", records[:12]), *FLAGS, "-o", "out.npz", fails="no people")
+    cli("lift", "in.json", *FLAGS, "-o", "out.npz", "--det-model", "whole_image")
+
+
+def test_a_real_bystander_is_kept_apart(cli, shared):
+    with tarfile.open(shared / "pose2sim" / "openpose_json.tar.gz") as archive:
+        archive.extractall(filter="data")
+    flags = "--camera", shared / "pose2sim" / "calibration.toml", "--fps", 60, "-o", "out.npz"
+    cli("lift", "balance_cam01", *flags, fails="body25 or body25b")
+    assert "cam_01" in cli("lift", "balance_cam01", *flags, "--skeleton", "body25b")
+    roots = np.load("out.npz")["joints"][:, :, 0]
+    assert len(roots) >= 2 and np.isfinite(roots[0]).all() and np.ptp(roots[0], axis=0).max() < 0.8
+    assert np.nanmin(roots[1:, :, 2]) > roots[0, :, 2].max() + 1

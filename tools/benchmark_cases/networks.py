@@ -1,0 +1,132 @@
+"""The papers' networks at full size, with random weights, against the plain way of running them."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from mmpose_diffusion.diffusion.sampler import Sampler
+from mmpose_diffusion.inference.sequences import SequenceModel
+from mmpose_diffusion.inference.windows import Windowing
+from mmpose_diffusion.networks.layers import SelfAttention
+from mmpose_diffusion.networks.pose_diffusion import PoseDiffusion
+from mmpose_diffusion.networks.precision import autocast, store_products_in
+from mmpose_diffusion.networks.spec import ModelSpec
+
+from .timing import Case, Timing, fastest
+
+D3DP = ModelSpec({"type": "MixSTE"}, {"length": 243}, 50, normaliser={"type": "ScaleNormaliser", "limit": 1.1})
+THESIS = ModelSpec(
+    {"type": "JointTimeTransformer"},
+    {"length": 16, "stride": 8, "overlap": "tapered"},
+    50,
+    normaliser={"type": "ScaleNormaliser", "scale": 4.0, "limit": 1.5},
+    schedule={"kind": "linear"},
+    prediction="noise",
+)
+
+
+class ExplicitAttention(SelfAttention):
+    def forward(self, tokens: Tensor) -> Tensor:
+        query, key, value = self.qkv(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).unbind(0)
+        weights = (query @ key.mT * query.shape[-1] ** -0.5).softmax(-1)
+        return self.proj((weights @ value).transpose(1, 2).flatten(2))
+
+
+class OneFlipAtATime(PoseDiffusion):
+    """All of a flip's windows and hypotheses in one batch."""
+
+    flips = 1
+
+    def _denoise_in_chunks(self, state: Tensor, t: int, features: dict[str, Tensor]) -> Tensor:
+        outputs = []
+        for half, condition in zip(state.chunk(self.flips), features["condition"].chunk(self.flips), strict=True):
+            rows, repeated = half.flatten(0, 1), condition.repeat_interleave(state.shape[1], 0)
+            outputs.append(
+                self._denoise(rows, torch.full((len(rows),), t, device=rows.device), {"condition": repeated})
+            )
+        return torch.cat(outputs).view_as(state)
+
+
+def build(spec: ModelSpec, device: torch.device, plain: bool, flips: int = 1) -> PoseDiffusion:
+    torch.manual_seed(0)
+    model: Any = spec.build().to(device)
+    if plain:
+        model.__class__, model.flips, model.denoiser.values_per_thread = OneFlipAtATime, flips, 2**40
+        for module in model.modules():
+            if isinstance(module, SelfAttention):
+                module.__class__ = ExplicitAttention
+    return model
+
+
+def sample(spec: ModelSpec, sampler: Sampler, frames: int, device: torch.device, precision: str, plain: bool) -> Timing:
+    model = build(spec, device, plain, 1 + bool(sampler.flip)).eval().requires_grad_(False)
+    if not plain:
+        store_products_in(model, precision, device)
+    if precision == "fast":
+        sampler = replace(sampler, flip="alternate")
+    network = SequenceModel(model, Windowing(**spec.windows), precision)
+    condition = 0.3 * torch.randn(frames, 17, 2 if spec is D3DP else 4, generator=torch.Generator().manual_seed(0))
+    short = sampler.hypotheses * sampler.steps == 1 or device.type == "cuda"
+    seconds, results = fastest(lambda: network.run(condition, sampler), 3 if short else 1)
+    # Untrained noise prediction amplifies any difference, and the fast mode flips differently.
+    comparable = spec is D3DP and precision != "fast"
+    return Timing(seconds, frames, (results["mean"] - results["mean"][:, :1]).numpy() if comparable else None)
+
+
+def mixste_cases(device: torch.device) -> list[Case]:
+    cases = []
+    for hypotheses, steps in [(1, 1), (5, 5), *([(20, 10)] if device.type == "cuda" else [])]:
+        frames = 243 * (4 if device.type == "cuda" else 1)
+        run = partial(sample, D3DP, Sampler(hypotheses, steps, flip=True), frames, device)
+        sides = {
+            "plain float32": partial(run, "float32", True),
+            "plain, under autocast": partial(run, "auto", True),
+            "default": partial(run, "auto", False),
+            '`precision="fast"`': partial(run, "fast", False),
+        }
+        cases.append(Case(f"MixSTE, H = {hypotheses}, K = {steps}, flipped", dict(sides)))
+    return cases
+
+
+def thesis_cases(device: torch.device) -> list[Case]:
+    run = partial(sample, THESIS, Sampler(steps=50, eta=0), 2048 if device.type == "cuda" else 48, device)
+    return [
+        Case(
+            "The thesis's refiner, 50 steps, stride 8",
+            {"plain float32": partial(run, "float32", True), "default": partial(run, "auto", False)},
+        )
+    ]
+
+
+def train(device: torch.device, plain: bool) -> Timing:
+    if not plain:
+        from mmpose_diffusion.plugin.launch import keep_freed_memory
+
+        keep_freed_memory()
+    model, clips = build(D3DP, device, plain), 4 if device.type == "cuda" else 1
+    optimizer = torch.optim.AdamW(model.parameters(), 6e-5, weight_decay=0.1, fused=None if plain else True)
+    poses = 0.25 * torch.randn(clips, 1, 17, 3).expand(-1, 243, -1, -1).to(device)
+    losses = []
+
+    def step() -> None:
+        with autocast(device, "float32" if plain else "auto"):
+            loss = model.losses(poses[..., :2], {"poses": poses})["loss_diffusion"]
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        losses.append(f"{loss.item():.3f}")
+
+    seconds, _ = fastest(step, 4)
+    return Timing(seconds, 243 * clips, note=f"losses {', '.join(losses)}")
+
+
+def training_cases(device: torch.device) -> list[Case]:
+    return [
+        Case(
+            "A training step of MixSTE",
+            {"plain float32": partial(train, device, True), "default": partial(train, device, False)},
+        )
+    ]
