@@ -17,7 +17,7 @@ model = dict(
 )
 
 corpus = dict(data_root="data/cmu", files=["corpus_12fps.npz", "corpus_60fps.npz"], fps=fps)
-epochs, batches = 24, 1000
+epochs, batches = 16, 1000
 train_dataloader = dict(
     batch_size=1,
     sampler=dict(type="FreshIndexSampler"),

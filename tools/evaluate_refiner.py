@@ -83,11 +83,8 @@ def main() -> None:
         name: min(settings, key=lambda smoother: mpjpe(list(map(smoother, val_inputs)), val))
         for name, settings in FILTERS.items()
     }
-    for name, smoother in {
-        **rivals,
-        "SmoothNet": smoothnet(args.smoothnet, args.predictions),
-        "Refiner": refine,
-    }.items():
+    rivals |= {"SmoothNet": smoothnet(args.smoothnet, args.predictions), "Refiner": refine}
+    for name, smoother in rivals.items():
         row(name, list(map(smoother, inputs)), clips)
     own = lifted(Lifter(hypotheses=1), clips)
     row("Input: the shipped lifter", own, clips)

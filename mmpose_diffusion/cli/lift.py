@@ -29,7 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     detector.add_argument("--pose2d-weights", metavar="FILE")
     detector.add_argument("--det-model", help="the person detector, or whole_image for none")
     detector.add_argument("--det-weights", metavar="FILE")
-    detector.add_argument("--det-cat-ids", type=int, nargs="+", metavar="ID", help="the detector's classes of people (default: 0)")
+    detector.add_argument(
+        "--det-cat-ids", type=int, nargs="+", metavar="ID", help="the detector's classes of people (default: 0)"
+    )
     detector.add_argument("--bbox-thr", type=float, metavar="T")
     detector.add_argument("--nms-thr", type=float, metavar="T")
     detector.add_argument("--save-2d", type=Path, metavar="FILE.json", help="keep the keypoints, to lift them again")

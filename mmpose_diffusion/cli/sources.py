@@ -26,10 +26,8 @@ def gather_input(args: argparse.Namespace) -> tuple[Detections, Footage, VideoFi
     else:
         if args.save_2d:
             raise ValueError("--save-2d needs a video as the input")
-        detections = read_detections(args.input)
+        detections = _trust_whole_image(args, read_detections(args.input))
         footage = _footage(args, _skeleton(args, detections), video, detections)
-    if args.det_model in _WHOLE_IMAGE:
-        detections = replace(detections, whole_image=None)
     if video and detections.frame_count < video.approximate_frames - 2 and detections.track_ids is None:
         say(f"The keypoints end at frame {detections.frame_count - 1}, before the video does")
     return detections, footage, video
@@ -44,13 +42,17 @@ def _detect(args: argparse.Namespace, video: VideoFile) -> Detections:
     detections = detect_video(
         video, {name: getattr(args, name) for name in _DETECTOR_OPTIONS}, thresholds, args.skeleton
     )
-    if args.det_model in _WHOLE_IMAGE:
-        detections = replace(detections, whole_image=None)
+    detections = _trust_whole_image(args, detections)
     if args.save_2d:
         with replacing(args.save_2d) as partial:
             write_detections(partial, detections)
         say(f"Wrote {args.save_2d}; give it as the input to skip the detector")
     return detections
+
+
+def _trust_whole_image(args: argparse.Namespace, detections: Detections) -> Detections:
+    """Without a person detector, the whole image is the person, and not a sign of nobody."""
+    return replace(detections, whole_image=None) if args.det_model in _WHOLE_IMAGE else detections
 
 
 def _skeleton(args: argparse.Namespace, detections: Detections) -> Skeleton:
@@ -72,7 +74,7 @@ def _skeleton(args: argparse.Namespace, detections: Detections) -> Skeleton:
 def _footage(args: argparse.Namespace, skeleton: Skeleton, video: VideoFile | None, file: Detections | None) -> Footage:
     # Keypoints are in the pixels of the picture that they were found in, which a file that states its size knows best.
     size = tuple(args.image_size) if args.image_size else (file and file.image_size) or (video and video.image_size)
-    rates = (args.fps, video and video.fps, file and file.fps)
+    rates = (args.fps, *(source.fps for source in (video, file) if source))
     fps = next((rate for rate in rates if rate is not None), None)
     camera: Camera | None = file.camera if file else None
     if args.camera:

@@ -60,17 +60,11 @@ def _add_faults(poses: Tensor, dice: Dice, faulty: Tensor, fps: float) -> Tensor
     """Jitter and drift that are worst along one axis, outliers, and left/right swaps."""
     frames, joints = poses.shape[1:3]
     jitter = dice.log_uniform(0.002, 0.05, 1, 1, 1) * dice.normal(frames, joints, 3)
-    drift = dice.drift(dice.log_uniform(0.05 * fps, 0.6 * fps), frames, joints, 3) * dice.uniform(
-        -0.02, 0.03, 1, 1, 1
-    ).clamp(min=0)
+    drift = dice.drift(dice.log_uniform(0.05 * fps, 0.6 * fps), frames, joints, 3)
+    drift = drift * dice.uniform(-0.02, 0.03, 1, 1, 1).clamp(min=0)
     bursts = dice.spells(dice.chance(0.5) * dice.uniform(0, 0.05), dice.log_uniform(0.5, 0.15 * fps), frames, joints, 1)
-    error = (
-        jitter
-        + drift
-        + bursts
-        * dice.drift(dice.log_uniform(0.5, 0.3 * fps), frames, joints, 3)
-        * dice.log_uniform(0.05, 0.3, 1, 1, 1)
-    )
+    strays = dice.drift(dice.log_uniform(0.5, 0.3 * fps), frames, joints, 3) * dice.log_uniform(0.05, 0.3, 1, 1, 1)
+    error = jitter + drift + bursts * strays
     axis = normalize(dice.normal(1, 1, 3), dim=-1)
     error = error + dice.uniform(-0.5, 1, 1, 1, 1).clamp(min=0) * (error * axis).sum(-1, keepdim=True) * axis
     error = error * (0.3 * dice.normal(1, joints, 1)).exp()

@@ -57,7 +57,7 @@ def score_video(prediction: Prediction, truth: Tensor, valid: Tensor, protocol: 
             return windows[valid[indices]]
         return prediction.windowing.join(windows, indices)[valid]
 
-    totals = {}
+    totals: Totals = {}
     for setting, shares in settings.items():
         windows = combine(hypotheses, shares)
         stitched = prediction.windowing.join(windows, indices)

@@ -14,7 +14,9 @@ from ..motion import Motion, Pose
 class Stream:
     """Made by `Lifter.stream`. It keeps only the last few seconds, so its memory is bounded."""
 
-    def __init__(self, observe: Callable[[Any, Any], Tensor], estimate: Callable[[Tensor], Motion], history: int, patience: int):
+    def __init__(
+        self, observe: Callable[[Any, Any], Tensor], estimate: Callable[[Tensor], Motion], history: int, patience: int
+    ):
         self._observe, self._estimate = observe, estimate
         self._frames: deque[Tensor] = deque(maxlen=history)
         self._patience = patience

@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from pathlib import Path
 from tokenize import TokenError
+from typing import Any
 
 import numpy as np
 
@@ -69,7 +70,7 @@ def _numbers(arrays: Arrays, name: str, count: int) -> list[float] | None:
 
 
 def _video_facts(arrays: Arrays) -> tuple[float | None, tuple[int, int] | None, Camera | None]:
-    if np.shape(arrays.get("intrinsics")) == (3, 3):
+    if "intrinsics" in arrays and arrays["intrinsics"].shape == (3, 3):
         arrays = {**arrays, "intrinsics": arrays["intrinsics"][[0, 1, 0, 1], [0, 1, 2, 2]]}
     fps, size, lens = _numbers(arrays, "fps", 1), _numbers(arrays, "image_size", 2), _numbers(arrays, "intrinsics", 4)
     camera = Camera(lens[0], lens[1], lens[2], lens[3], tuple(np.ravel(arrays.get("distortion", ())))) if lens else None
@@ -140,7 +141,7 @@ def _dense(scene: Scene, field: str, *shape: int) -> np.ndarray:
 def write_npz(path: Path, scene: Scene) -> None:
     """What is not known is left out."""
     has_radii = any(person.motion.radius90 is not None for person in scene.people)
-    arrays = {
+    arrays: dict[str, Any] = {
         "joints": _dense(scene, "joints", 3),
         "radius90": _dense(scene, "radius90") if has_radii else None,
         "track_ids": [person.track_id for person in scene.people],

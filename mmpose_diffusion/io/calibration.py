@@ -22,7 +22,7 @@ def _plain(name: Any) -> str:
 
 
 def _lookup(fields: dict[str, Any], keys: tuple[str, ...]) -> np.ndarray:
-    value = next((fields[key] for key in keys if key in fields), [])
+    value: Any = next((fields[key] for key in keys if key in fields), [])
     if isinstance(value, dict):
         value = {_plain(key): entry for key, entry in value.items()}["data"]
     return np.array(value, float).ravel()

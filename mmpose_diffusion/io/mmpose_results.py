@@ -1,6 +1,7 @@
 """mmpose's results: what its inferencers yield, and the JSON that they and its demos write."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,11 @@ Instances = Iterable[Mapping[str, Any]]
 
 def camera_to_mmpose(points: np.ndarray) -> np.ndarray:
     """mmpose's 3D axes are (-x, z, -y): a mirror image."""
-    return np.ascontiguousarray(points[..., [0, 2, 1]] * np.float32([-1, 1, -1]))
+    return np.ascontiguousarray(points[..., [0, 2, 1]] * np.array([-1, 1, -1], np.float32))
 
 
 def mmpose_to_camera(points: np.ndarray) -> np.ndarray:
-    return points[..., [0, 2, 1]] * np.float32([-1, -1, 1])
+    return points[..., [0, 2, 1]] * np.array([-1, -1, 1], np.float32)
 
 
 def detections_from_results(results: Iterable[Mapping[str, Any]]) -> Detections:
@@ -41,12 +42,13 @@ def detections_from_json(document: Any) -> Detections:
     numbers = [frame_number(record["frame_id"]) for record in records]
     first = int(isinstance(document, dict) and min(numbers, default=0) >= 1)
     check_format_version(meta.get("format_version", 1), RESULT_FORMAT_VERSION)
+    lens = meta.get("intrinsics")
     return _detections(
         ((number - first, record["instances"]) for number, record in zip(numbers, records, strict=True)),
         skeleton=meta.get("dataset_name"),
         fps=float(meta["fps"]) if "fps" in meta else None,
         image_size=tuple(map(int, meta["image_size"])) if meta.get("image_size") else None,
-        camera=Camera(*meta["intrinsics"], meta.get("distortion", ())) if meta.get("intrinsics") else None,
+        camera=replace(Camera(*lens), distortion=meta.get("distortion", ())) if lens else None,
     )
 
 
@@ -66,9 +68,8 @@ def _detections(frames: Iterable[tuple[int, Instances]], **stated: Any) -> Detec
     keypoints, confidence = stack(points, "keypoints"), stack(scores, "scores")
     if keypoints.ndim != 3 or keypoints.shape[-1] not in (2, 3) or confidence.shape != keypoints.shape[:2]:
         raise ValueError("each instance needs `keypoints` (joints, 2 or 3) and one score for each")
-    tracked = all(isinstance(i, int) and 0 <= i < 2**31 for i in ids) and len({*zip(numbers, ids, strict=True)}) == len(
-        ids
-    )
+    tracked = all(isinstance(i, int) and 0 <= i < 2**31 for i in ids)
+    tracked = tracked and len({*zip(numbers, ids, strict=True)}) == len(ids)
     track_ids = np.array(ids) if tracked and keypoints.shape[-1] == 3 else None
     if len(radii) == len(points):
         stated["radius90"] = stack(radii, "radii").reshape(confidence.shape)

@@ -22,7 +22,8 @@ def read_openpose(path: Path) -> Detections:
                 files[number] = file
         if not files:
             raise ValueError("the folder has no OpenPose .json files")
-    first, frames, rows = min(files), [], []
+    first, rows = min(files), []
+    frames: list[int] = []
     check_limit("frames", max(files) - first + 1, MAX_FRAMES)
     for number in sorted(files):
         try:

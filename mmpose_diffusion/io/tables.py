@@ -23,7 +23,9 @@ def write_csv(path: Path, scene: Scene) -> None:
             np.full(len(frames), person.track_id),
             person.motion.joints.reshape(len(frames), -1),
         ]
-        blocks.append(np.column_stack([*block, person.motion.radius90] if has_radii else block))
+        if has_radii and person.motion.radius90 is not None:
+            block.append(person.motion.radius90)
+        blocks.append(np.column_stack(block))
     table = np.concatenate(blocks)
     formats, header = ["%d", "%.5f", "%d", *["%.5f"] * len(columns)], ",".join(["frame", "time", "track_id", *columns])
     np.savetxt(path, table[table[:, 0].argsort(kind="stable")], formats, ",", header=header, comments="")
@@ -33,7 +35,7 @@ def write_trc(path: Path, person: Person, name: str) -> None:
     """One person, already on the floor: metres, y up. `name` is the file's final name."""
     joints, fps, first = person.motion.joints, person.motion.fps, person.start + 1
     frames = np.arange(first, first + len(joints))
-    header = [
+    header: list[list[object]] = [
         ["PathFileType", 4, "(X/Y/Z)", re.sub(r"[^\w.]", "_", name, flags=re.ASCII)],
         [
             "DataRate",

@@ -100,10 +100,8 @@ def _describe(filled: Tensor, stiff: Tensor, roughness: Tensor, seen: Tensor) ->
     stretch = torch.asinh((lengths - lengths.mean(1, keepdim=True)) / 0.01)
     slow = [3 * stiff, torch.asinh(15 * (after - before)), stretch, loudness.mean(1, keepdim=True).expand_as(seen)]
     direction = (loudness * F.normalize(roughness, dim=-1)).flatten(1, 2)
-    spread = direction.mT @ direction
-    spread = 6 * spread.flatten(1) / (direction.square().sum((1, 2))[:, None] + 1) - 2 * torch.eye(3).flatten().to(
-        spread
-    )
+    spread = direction.mT @ direction / (direction.square().sum((1, 2), keepdim=True) + 1)
+    spread = (6 * spread - 2 * torch.eye(3).to(spread)).flatten(1)
     tokens = each_frame.shape[1] // _FRAMES_PER_TOKEN
     slow_tokens = torch.cat(slow, -1).unflatten(1, (tokens, -1)).mean(2).flatten(2)
     return torch.cat(

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 _INSTALL = (
-    'This needs mmpose, which is not fully installed ({} is missing). In a new environment, run '
+    "This needs mmpose, which is not fully installed ({} is missing). In a new environment, run "
     'pip install ".[mmpose]" in the mmpose_diffusion folder.'
 )
 

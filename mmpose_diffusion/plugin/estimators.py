@@ -91,7 +91,7 @@ class DiffusionPoseEstimator(PoseLifter):
                 raise ValueError(f"the weights do not fit this config's model, starting with {name}")
 
     def _condition(self, inputs: Tensor, samples: Samples) -> Tensor:
-        view = (samples.get(key) for key in ("camera", "image_size", "lens"))
+        view: list[Any] = [samples.get(key) for key in ("camera", "image_size", "lens")]
         return make_condition(self.backbone.takes, inputs, *view)
 
 

@@ -33,7 +33,7 @@ def draw_comparison(path: Path, title: str, layers: dict[str, np.ndarray], skele
             for label, poses in layers.items():
                 colour, width, alpha = _STYLES[label]
                 lines = poses[:, frame][:, bones][..., [across, 1]].reshape(-1, 2, 2)
-                axes.add_collection(LineCollection(lines, colors=colour, linewidths=width, alpha=alpha))
+                axes.add_collection(LineCollection(list(lines), colors=colour, linewidths=width, alpha=alpha))
     axes = figure.add_subplot(grid[2, :], xlabel="frame", ylabel="right wrist's depth (m)")
     for label, poses in layers.items():
         colour, width, alpha = _STYLES[label]

@@ -37,13 +37,17 @@ def assert_close(found, expected):
 
 def test_denoiser(model, golden):
     features = model.denoiser.encode(golden["keypoints_normalised"])
-    assert_close(model.denoiser.denoise(golden["denoiser_noisy"], golden["denoiser_t"], features), golden["denoiser_output"])
+    assert_close(
+        model.denoiser.denoise(golden["denoiser_noisy"], golden["denoiser_t"], features), golden["denoiser_output"]
+    )
 
 
 def test_each_sampler_step(model, golden):
     draws, steps = list(golden["sampler_noise"]), []
     sampler = Sampler(4, 3, flip=True)
-    model.sample(golden["keypoints_normalised"], sampler, lambda shape: draws.pop(0), lambda _, poses: steps.append(poses))
+    model.sample(
+        golden["keypoints_normalised"], sampler, lambda shape: draws.pop(0), lambda _, poses: steps.append(poses)
+    )
     assert_close(torch.stack(steps, 1), golden["sampler_steps"])
 
 

@@ -12,9 +12,18 @@ from mmpose_diffusion.inference.aggregation import best_joints, best_poses, comb
 from mmpose_diffusion.inference.windows import Windowing
 
 
-@given(st.integers(1, 120), st.integers(1, 30), st.floats(0, 1), st.sampled_from(["last", "uniform", "tapered"]), st.booleans())
+@given(
+    st.integers(1, 120),
+    st.integers(1, 30),
+    st.floats(0, 1),
+    st.sampled_from(["last", "uniform", "tapered"]),
+    st.booleans(),
+)
 def test_windows_join_to_what_was_cut(frames, length, step, overlap, pad):
-    windowing, values = Windowing(length, max(1, round(step * length)), overlap, pad), torch.arange(frames)[:, None] + 1.0
+    windowing, values = (
+        Windowing(length, max(1, round(step * length)), overlap, pad),
+        torch.arange(frames)[:, None] + 1.0,
+    )
     indices = windowing.cut(frames)
     torch.testing.assert_close(windowing.join(values[indices], indices), values)
 

@@ -57,13 +57,17 @@ def test_projection_agrees_with_opencv():
     points, distortion = normal(0, 30, 3) + torch.tensor([0, 0, 6.0]), (-0.2, 0.1, 0.004, -0.003, 0.01)
     matrix = np.array([[1100, 0, 500], [0, 1090, 520], [0, 0, 1.0]])
     expected = cv2.projectPoints(points.numpy(), np.zeros(3), np.zeros(3), matrix, np.array(distortion))[0][:, 0]
-    np.testing.assert_allclose(project(points, Camera(1100, 1090, 500, 520, distortion).to_tensor()), expected, atol=1e-3)
+    np.testing.assert_allclose(
+        project(points, Camera(1100, 1090, 500, 520, distortion).to_tensor()), expected, atol=1e-3
+    )
 
 
 @given(seeds)
 def test_rotations(seed):
     vector, ray = normal(seed, 3), normal(seed + 1, 2)
-    np.testing.assert_allclose(axis_angle_to_matrix(vector), Rotation.from_rotvec(vector.numpy()).as_matrix(), atol=1e-5)
+    np.testing.assert_allclose(
+        axis_angle_to_matrix(vector), Rotation.from_rotvec(vector.numpy()).as_matrix(), atol=1e-5
+    )
     turn = look_along(ray)
     torch.testing.assert_close(turn @ turn.T, torch.eye(3), atol=1e-5, rtol=0)
     assert (turn @ torch.cat([ray, torch.ones(1)]))[:2].abs().max() < 1e-5

@@ -54,7 +54,9 @@ def test_the_height_scales_the_person_and_narrows_the_radius(lifter, keypoints, 
 @pytest.mark.parametrize("name", SKELETONS)
 def test_every_skeleton_gives_the_same_limbs(lifter, keypoints, motion, name):
     points, scores = as_skeleton(keypoints, name)
-    assert millimetres(lifter.lift(points, scores=scores, **VIDEO | dict(skeleton=name)).joints, motion.joints, LIMBS) < 35
+    assert (
+        millimetres(lifter.lift(points, scores=scores, **VIDEO | dict(skeleton=name)).joints, motion.joints, LIMBS) < 35
+    )
 
 
 def test_seeds_change_the_hypotheses_alone(lifter, keypoints, motion):
@@ -138,7 +140,13 @@ def test_a_long_gap_is_bridged_and_marked_as_unknown(lifter, keypoints):
     assert np.abs(found.joints).max() < 10 and found.radius90[450, 3] > 4 * found.radius90[130, 3]
 
 
-@given(st.integers(0, 999), st.integers(1, 40), st.sampled_from([1, 12, 30, 240]), st.floats(0, 0.8), st.sampled_from([5, 300, 3000]))
+@given(
+    st.integers(0, 999),
+    st.integers(1, 40),
+    st.sampled_from([1, 12, 30, 240]),
+    st.floats(0, 0.8),
+    st.sampled_from([5, 300, 3000]),
+)
 def test_no_finite_input_gives_an_absurd_pose(lifter, seed, frames, fps, hidden, spread):
     rng = np.random.default_rng(seed)
     points, scores = rng.normal((900, 500), spread, (frames, 17, 2)), rng.random((frames, 17)) >= hidden
@@ -162,7 +170,9 @@ def test_the_stream_keeps_up_in_bounded_memory(lifter, keypoints, motion):
     stream = lifter.stream(**VIDEO)
     assert stream.push(None) is None
     live = np.array([stream.push(frame).joints for frame in keypoints])
-    assert millimetres(live, motion.joints) < 35 and millimetres(live[3:], motion.joints[3:]) < millimetres(live[3:], motion.joints[:-3])
+    assert millimetres(live, motion.joints) < 35 and millimetres(live[3:], motion.joints[3:]) < millimetres(
+        live[3:], motion.joints[:-3]
+    )
     assert len(stream._frames) == lifter.history_frames(30) < 130
     assert stream.push(None) is not None
     assert [stream.push(None) for _ in range(30)][-1] is None

@@ -57,7 +57,9 @@ def files(keypoints, walk, tmp_path_factory):
     write_json(folder / "inferencer.json", mmpose_records(people))
     write_json(folder / "demo.json", dict(meta_info=dict(dataset_name="coco"), instance_info=mmpose_records(people, 1)))
     rows = {frame: flat_triples(keypoints[frame], "coco") for frame in NUMBERS[::-1]}
-    write_json(folder / "alphapose.json", [dict(image_id=f"v2_{i}.jpg", keypoints=row, idx=[0.0]) for i, row in rows.items()])
+    write_json(
+        folder / "alphapose.json", [dict(image_id=f"v2_{i}.jpg", keypoints=row, idx=[0.0]) for i, row in rows.items()]
+    )
     write_json(folder / "coco.JSON", [dict(image_id=i, keypoints=row) for i, row in rows.items()])
     (folder / "openpose").mkdir()
     for frame, row in rows.items():
@@ -72,7 +74,15 @@ def files(keypoints, walk, tmp_path_factory):
     return folder
 
 
-KEYPOINT_FILES = ["inferencer.json", "demo.json", "alphapose.json", "coco.JSON", "openpose", "arrays.npz", "triples.npy"]
+KEYPOINT_FILES = [
+    "inferencer.json",
+    "demo.json",
+    "alphapose.json",
+    "coco.JSON",
+    "openpose",
+    "arrays.npz",
+    "triples.npy",
+]
 
 
 @pytest.mark.parametrize("name", KEYPOINT_FILES)
@@ -88,7 +98,9 @@ def test_every_format_gives_the_same_frames(files, keypoints, name):
 def test_json_as_windows_saves_it(files, tmp_path, encoding):
     text = json.dumps(json.loads((files / "demo.json").read_text()), indent=2).replace("\n", "\r\n")
     (tmp_path / "in.json").write_bytes(text.encode(encoding))
-    np.testing.assert_array_equal(read_detections(tmp_path / "in.json").keypoints, read_detections(files / "demo.json").keypoints)
+    np.testing.assert_array_equal(
+        read_detections(tmp_path / "in.json").keypoints, read_detections(files / "demo.json").keypoints
+    )
 
 
 @pytest.mark.parametrize(("name", "hint"), [("camera.toml", "walk_cam1"), ("camera.yaml", "")])
@@ -101,7 +113,11 @@ def test_camera_files(files, name, hint):
 
 
 def test_one_of_several_cameras_must_be_named(files):
-    assert read_camera(files / "camera.toml", "CAM12")[0].fx == read_camera(files / "camera.toml", hint="cam12")[0].fx == 900
+    assert (
+        read_camera(files / "camera.toml", "CAM12")[0].fx
+        == read_camera(files / "camera.toml", hint="cam12")[0].fx
+        == 900
+    )
     with pytest.raises(ValueError, match="cam_1, cam_12"):
         read_camera(files / "camera.toml", hint="walk")
 
@@ -115,11 +131,24 @@ def test_assumptions_are_told_and_doubts_are_asked(cli, files):
 
 
 def test_files_of_other_tools(cli, shared):
-    assert "halpe26" in cli("lift", shared / "samples" / "alphapose_halpe26.json", "--image-size", 480, 640, "-o", "a.npz")
+    assert "halpe26" in cli(
+        "lift", shared / "samples" / "alphapose_halpe26.json", "--image-size", 480, 640, "-o", "a.npz"
+    )
     assert np.isfinite(np.load("a.npz")["joints"]).all((2, 3)).any(0).sum() == 60
-    demo, inferencer = (read_detections(shared / "samples" / f"mmpose_{name}.json") for name in ("demo_2d", "inferencer"))
+    demo, inferencer = (
+        read_detections(shared / "samples" / f"mmpose_{name}.json") for name in ("demo_2d", "inferencer")
+    )
     assert demo.frames.tolist() == inferencer.frames.tolist() == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4]
-    cli("lift", shared / "samples" / "mmpose_nobody_detected.json", "--image-size", 320, 180, "-o", "b.npz", fails="no people")
+    cli(
+        "lift",
+        shared / "samples" / "mmpose_nobody_detected.json",
+        "--image-size",
+        320,
+        180,
+        "-o",
+        "b.npz",
+        fails="no people",
+    )
     cli("lift", shared / "samples" / "mmpose_demo_3d.json", *FLAGS, fails="3D")
 
 
@@ -148,7 +177,12 @@ def test_bad_files_get_one_line(cli, name, content, cause):
 
 
 def test_bad_arrays_get_one_line(cli, walk, keypoints):
-    for array, cause in [(walk.joints, "3D"), (1000 * walk.joints, "3D"), (keypoints / SIZE, "normalised"), (keypoints[0], "shape")]:
+    for array, cause in [
+        (walk.joints, "3D"),
+        (1000 * walk.joints, "3D"),
+        (keypoints / SIZE, "normalised"),
+        (keypoints[0], "shape"),
+    ]:
         np.save("in.npy", array)
         cli("lift", "in.npy", *FLAGS, "--skeleton", "h36m", fails=cause)
     np.savez("in.npz", keypoints=np.array([{}], object))
@@ -160,9 +194,21 @@ def test_bad_arrays_get_one_line(cli, walk, keypoints):
     cli("lift", EXAMPLE, *FLAGS, "--hypotheses", 10**6, fails="too many hypotheses")
 
 
-@pytest.mark.parametrize("name", [*KEYPOINT_FILES[:4], *KEYPOINT_FILES[5:], "camera.toml", "camera.yaml", "result.json"])
+@pytest.mark.parametrize(
+    "name", [*KEYPOINT_FILES[:4], *KEYPOINT_FILES[5:], "camera.toml", "camera.yaml", "result.json"]
+)
 @settings(max_examples=80)
-@given(edits=st.lists(st.tuples(st.floats(0, 1), st.integers(0, 9), st.sampled_from([b"", b"null", b"[", b"]", b'"', b"-", b"1e99", b"{}", b"\xff", b","])), min_size=1, max_size=3))
+@given(
+    edits=st.lists(
+        st.tuples(
+            st.floats(0, 1),
+            st.integers(0, 9),
+            st.sampled_from([b"", b"null", b"[", b"]", b'"', b"-", b"1e99", b"{}", b"\xff", b","]),
+        ),
+        min_size=1,
+        max_size=3,
+    )
+)
 def test_damaged_files_are_read_or_refused(files, name, edits):
     data, damaged = (files / name).read_bytes(), files / f"damaged_{name}"
     for place, length, insert in edits:

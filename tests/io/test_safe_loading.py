@@ -50,7 +50,9 @@ def test_torchscript_is_refused(tmp_path):
 @pytest.mark.parametrize(("preset", "skeleton"), [("h36m", "coco"), ("3dhp", "h36m"), ("wild", "halpe26")])
 def test_the_authors_layout_converts_and_takes_other_skeletons(cli, preset, skeleton):
     state = {f"module.pose_estimator.{name}": t for name, t in MixSTE(9, width=32, depth=2).state_dict().items()}
-    torch.save({"model_pos": state | {"module.betas": torch.zeros(9)}, "random_state": np.random.RandomState(0)}, "a.bin")
+    torch.save(
+        {"model_pos": state | {"module.betas": torch.zeros(9)}, "random_state": np.random.RandomState(0)}, "a.bin"
+    )
     cli("convert", "a.bin", "-o", "a.safetensors", fails="--preset")
     cli("convert", "a.bin", "-o", "a.safetensors", "--preset", preset)
     lifter, rng = Lifter("a.safetensors", hypotheses=3, steps=2), np.random.default_rng(0)

@@ -14,13 +14,21 @@ from mmpose_diffusion.io.video import VideoFile
 from mmpose_diffusion.motion import Person
 from mmpose_diffusion.storage import replacing
 
-BVH_JOINTS = "Hips RightUpLeg RightLeg RightFoot LeftUpLeg LeftLeg LeftFoot Spine1 Neck Head HeadTop LeftArm LeftForeArm LeftHand RightArm RightForeArm RightHand"
+BVH_JOINTS = """Hips RightUpLeg RightLeg RightFoot LeftUpLeg LeftLeg LeftFoot Spine1 Neck Head HeadTop
+LeftArm LeftForeArm LeftHand RightArm RightForeArm RightHand"""
 
 
 @pytest.fixture(scope="module")
 def scene(walk):
     late = Motion(walk.joints[:40] + np.float32([0, 0, 1]), 30, None, walk.radius90[:40], walk.up)
-    return Scene((Person(0, 0, walk), Person(5, 20, late)), 135, 30, walk.up, Camera(9e2, 9e2, 5e2, 4e2, (0.1, 0, 0, 0)), (1000, 800))
+    return Scene(
+        (Person(0, 0, walk), Person(5, 20, late)),
+        135,
+        30,
+        walk.up,
+        Camera(9e2, 9e2, 5e2, 4e2, (0.1, 0, 0, 0)),
+        (1000, 800),
+    )
 
 
 @pytest.mark.parametrize("suffix", ["npz", "json"])
@@ -60,7 +68,9 @@ def read_bvh(path):
 
 
 def test_bvh_reads_back_in_another_library(walk, tmp_path):
-    assert_upright_on_the_floor_and_not_mirrored(read_bvh(*write_scene(tmp_path / "out.bvh", Scene.of(walk))), walk.joints)
+    assert_upright_on_the_floor_and_not_mirrored(
+        read_bvh(*write_scene(tmp_path / "out.bvh", Scene.of(walk))), walk.joints
+    )
 
 
 def test_bvh_of_refined_motion_is_within_a_centimetre(refiner, walk, tmp_path):
@@ -89,14 +99,22 @@ def test_the_movie_shows_the_footage_beside_moving_poses(cli):
     for half in (slice(0, 960), slice(960, None)):
         assert np.abs(frames[0][:, half].astype(int) - frames[60][:, half]).max() > 100
     cli("lift", EXAMPLE, "--video", "first.mp4", "-o", "second.mp4")
-    assert next(VideoFile.open(Path("second.mp4")).frames())[:100, 700:950].mean() > 200 > frames[0][:100, 700:950].mean()
+    assert (
+        next(VideoFile.open(Path("second.mp4")).frames())[:100, 700:950].mean() > 200 > frames[0][:100, 700:950].mean()
+    )
 
 
 def test_outputs_are_checked_before_the_work(cli):
     shutil.copy(EXAMPLE, "in.npz")
     Path("link.npz").symlink_to("in.npz")
     Path("folder.npz").mkdir()
-    for output, cause in [("in.npz", "an input"), ("link.npz", "an input"), ("out.fbx", "extension"), ("folder.npz", "a folder"), ("in.npz/out.npz", "cannot write")]:
+    for output, cause in [
+        ("in.npz", "an input"),
+        ("link.npz", "an input"),
+        ("out.fbx", "extension"),
+        ("folder.npz", "a folder"),
+        ("in.npz/out.npz", "cannot write"),
+    ]:
         assert len(cli("lift", "in.npz", "-o", "fine.csv", "-o", output, fails=cause).splitlines()) == 1
     assert Path("in.npz").read_bytes() == EXAMPLE.read_bytes() and not Path("fine.csv").exists()
 

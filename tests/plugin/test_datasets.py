@@ -37,7 +37,9 @@ def test_3dhp_reprojects(data, subjects):
 def test_a_mirrored_window_is_a_true_view_of_the_mirrored_person(data):
     dataset = Human36mVideoDataset(data / "h36m", ["S1"], window=30)
     roots, labels = dataset.videos[0].joints[:, :1] * torch.tensor([-1, 1, 1]), dataset[1]["data_samples"]
-    torch.testing.assert_close(project(labels["poses"] + roots, labels["camera"]), dataset[1]["inputs"][..., :2], atol=0.01, rtol=0)
+    torch.testing.assert_close(
+        project(labels["poses"] + roots, labels["camera"]), dataset[1]["inputs"][..., :2], atol=0.01, rtol=0
+    )
     assert torch.equal(labels["poses"][:, 13, 1], dataset[0]["data_samples"]["poses"][:, 16, 1])
 
 
@@ -47,16 +49,23 @@ def test_missing_data_says_what_where_and_whence(tmp_path):
 
 
 def test_simulated_batches_are_seeded_and_finite(data):
-    batches = SimulatedLiftingBatches(data / "cmu", ["corpus_12fps.npz"], "train", fps=15, lengths=[1, 16], frames=256, batches=9)
+    batches = SimulatedLiftingBatches(
+        data / "cmu", ["corpus_12fps.npz"], "train", fps=15, lengths=[1, 16], frames=256, batches=9
+    )
     torch.testing.assert_close(batches[3], batches[3], atol=0, rtol=0)
     assert not torch.equal(batches[3]["inputs"], batches[5]["inputs"])
     assert all(batches[index]["inputs"].isfinite().all() for index in range(9))
 
 
-@pytest.mark.parametrize("name", ["coco", "h36m", "mpi_inf_3dhp", "halpe26", "halpe", "coco_wholebody", "mpii", "aic", "crowdpose", "posetrack18"])
+@pytest.mark.parametrize(
+    "name",
+    ["coco", "h36m", "mpi_inf_3dhp", "halpe26", "halpe", "coco_wholebody", "mpii", "aic", "crowdpose", "posetrack18"],
+)
 def test_joint_orders_agree_with_mmpose(name):
     theirs = parse_pose_metainfo(dict(from_file=f"configs/_base_/datasets/{name}.py"))["keypoint_id2name"]
-    limbs = {index: joint for index, joint in enumerate(SKELETONS[name].joints) if joint in H36M.joints and "_" in joint}
+    limbs = {
+        index: joint for index, joint in enumerate(SKELETONS[name].joints) if joint in H36M.joints and "_" in joint
+    }
     assert len(theirs) == len(SKELETONS[name])
     assert {index: theirs[index].replace("foot", "ankle") for index in limbs} == limbs
 

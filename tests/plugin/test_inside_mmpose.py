@@ -41,13 +41,20 @@ def made(tmp_path_factory):
         for level, (score, box) in enumerate(zip(detector.bbox_head.rtm_cls, detector.bbox_head.rtm_reg, strict=True)):
             score.weight.zero_(), score.bias.fill_(2 if level == 2 else -20)
             box.weight.zero_(), box.bias.fill_(20)
-    torch.save(dict(state_dict=detector.state_dict(), meta=dict(dataset_meta=dict(classes=["person"]))), folder / "det.pth")
+    torch.save(
+        dict(state_dict=detector.state_dict(), meta=dict(dataset_meta=dict(classes=["person"]))), folder / "det.pth"
+    )
     return folder
 
 
 @pytest.fixture(scope="module")
 def models(made):
-    return dict(pose2d=str(HOME / POSE), pose2d_weights=str(made / "pose.pth"), det_model=str(HOME / DETECTOR), det_weights=str(made / "det.pth"))
+    return dict(
+        pose2d=str(HOME / POSE),
+        pose2d_weights=str(made / "pose.pth"),
+        det_model=str(HOME / DETECTOR),
+        det_weights=str(made / "det.pth"),
+    )
 
 
 def as_flags(options):
@@ -72,7 +79,9 @@ def test_the_inferencers_results_go_straight_into_the_lifter(lifter, made, model
 
 
 def test_the_subclass_keeps_its_tracks(made, models):
-    options = {name.replace("pose2d", "pose2d_model") if name == "pose2d" else name: value for name, value in models.items()}
+    options = {
+        name.replace("pose2d", "pose2d_model") if name == "pose2d" else name: value for name, value in models.items()
+    }
     inferencer = TrackingPose3DInferencer(SHIPPED_CONFIG, SHIPPED_WEIGHTS, det_cat_ids=[0], **options)
     poses = []
     for result in inferencer(str(made / "clip.mp4")):
@@ -88,9 +97,18 @@ def test_the_unmodified_demos_run(made, models, tmp_path, script):
         arguments = [made / "clip.mp4", *as_flags(models), "--pose3d", "@config", "--pose3d-weights", "@weights"]
         arguments += ["--det-cat-ids", "0", "--pred-out-dir", tmp_path, "--vis-out-dir", tmp_path]
     else:
-        arguments = [f"@mmpose/{DETECTOR}", made / "det.pth", f"@mmpose/{POSE}", made / "pose.pth", "@config", "@weights"]
+        arguments = [
+            f"@mmpose/{DETECTOR}",
+            made / "det.pth",
+            f"@mmpose/{POSE}",
+            made / "pose.pth",
+            "@config",
+            "@weights",
+        ]
         arguments += ["--input", made / "clip.mp4", "--output-root", tmp_path, "--save-predictions"]
-    subprocess.run([sys.executable, "-m", "mmpose_diffusion", "demo", script, *arguments, "--device", "cpu"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "mmpose_diffusion", "demo", script, *arguments, "--device", "cpu"], check=True
+    )
     document = json.loads(next(tmp_path.glob("*.json")).read_text())
     frames = document["instance_info"] if isinstance(document, dict) else document
     assert_poses_vary(np.array([frame["instances"][0]["keypoints"] for frame in frames]))
@@ -100,7 +118,9 @@ def test_the_unmodified_demos_run(made, models, tmp_path, script):
 def through_the_api(model, keypoints, frame, normalised):
     history = []
     for points in keypoints[: frame + 1]:
-        instances = InstanceData(keypoints=points[None], bboxes=np.concatenate([points.min(0) - 30, points.max(0) + 30])[None])
+        instances = InstanceData(
+            keypoints=points[None], bboxes=np.concatenate([points.min(0) - 30, points.max(0) + 30])[None]
+        )
         history.append([PoseDataSample(pred_instances=instances, gt_instances=InstanceData(), track_id=0)])
     window = extract_pose_sequence(history, frame, True, model.cfg.test_dataloader.dataset.seq_len)
     return inference_pose_lifter_model(model, window, True, (1080, 1920), normalised)[0].pred_instances.keypoints

@@ -24,13 +24,22 @@ SMALL = {
     "d3dp_mixste_h36m_gt": ("h36m_mmpose", MIXSTE),
     "d3dp_mixste_3dhp": ("mpi_inf_3dhp", [*MIXSTE, "test_evaluator.protocol=official"]),
     "mixste_h36m": ("h36m", MIXSTE),
-    "d3dp_dstformer_h36m": ("h36m", [*D3DP, "model.backbone.feat_size=16", "model.backbone.depth=1", "model.head.in_channels=16"]),
+    "d3dp_dstformer_h36m": (
+        "h36m",
+        [*D3DP, "model.backbone.feat_size=16", "model.backbone.depth=1", "model.head.in_channels=16"],
+    ),
     "d3dp_mixste_cmu_small": ("cmu", []),
     "frame_mixste_cmu": ("cmu", []),
-    "frame_mixste_refined_cmu": ("cmu", ["model.head.normaliser.type=ScaleNormaliser", "model.head.normaliser.limit=0.5"]),
+    "frame_mixste_refined_cmu": (
+        "cmu",
+        ["model.head.normaliser.type=ScaleNormaliser", "model.head.normaliser.limit=0.5"],
+    ),
     "frame_ray_lifter_cmu": ("cmu", SIMULATED),
     "ray_lifter_cmu": ("cmu", [*SIMULATED, "model.backbone.width=32", "model.backbone.layout=na"]),
-    "motion_refiner_cmu": ("predictions", [*SIMULATED, "model.backbone.layout=na", "train_dataloader.dataset.folders=[train]"]),
+    "motion_refiner_cmu": (
+        "predictions",
+        [*SIMULATED, "model.backbone.layout=na", "train_dataloader.dataset.folders=[train]"],
+    ),
     "temporal_refiner_16": ("predictions", THESIS),
     "temporal_refiner_32": ("predictions", THESIS),
     "temporal_refiner_small": ("predictions", THESIS),
@@ -43,7 +52,16 @@ def config(name):
 
 def flags(name, data, *options, work="work", epochs=1):
     folder, small = SMALL[name]
-    return "--data-root", data / folder, "--work-dir", work, "--cfg-options", *small, f"train_cfg.max_epochs={epochs}", *options
+    return (
+        "--data-root",
+        data / folder,
+        "--work-dir",
+        work,
+        "--cfg-options",
+        *small,
+        f"train_cfg.max_epochs={epochs}",
+        *options,
+    )
 
 
 def figures(path="out.json"):
@@ -79,7 +97,18 @@ def test_pictures_saved_predictions_step_errors_and_the_sweep(tool, data):
     name = "d3dp_mixste_h36m"
     options = flags(name, data, "test_dataloader.dataset.every=8", "model.post_processors.J-Agg.root=true", "--amp")
     tool("train.py", config(name), *options)
-    tool("test.py", config(name), "work/epoch_1.pth", "--out", "out.json", "--show-dir", "shown", "--save-predictions", "saved/test", *options)
+    tool(
+        "test.py",
+        config(name),
+        "work/epoch_1.pth",
+        "--out",
+        "out.json",
+        "--show-dir",
+        "shown",
+        "--save-predictions",
+        "saved/test",
+        *options,
+    )
     assert len([*Path("shown").glob("*.png")]) == len([*Path("saved/test").glob("*.npz")]) == 2
     found = figures()
     assert found["step_2/MPJPE"] == pytest.approx(found["Walking/P-Agg/MPJPE"], rel=0.02)
@@ -149,7 +178,9 @@ def test_two_processes_train_and_evaluate_as_one(tool, data):
         port = free.getsockname()[1]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | dict(PORT=str(port), PATH=path, CUDA_VISIBLE_DEVICES="")
-    subprocess.run([ROOT / "tools/dist_train.sh", config(name), "2", *options], env=environment, check=True, timeout=600)
+    subprocess.run(
+        [ROOT / "tools/dist_train.sh", config(name), "2", *options], env=environment, check=True, timeout=600
+    )
     (log,) = Path("work").glob("*/vis_data/scalars.json")
     together = json.loads(log.read_text().splitlines()[-1])
     as_validation = "test_dataloader.dataset.subjects=[S8]", "test_dataloader.dataset.every=3"

@@ -42,7 +42,8 @@ def walk(frames: int) -> np.ndarray:
 def crowd(frames: int, people: int) -> Detections:
     path = walk(frames + 13 * people) / (1 if people == 1 else 2)
     points = np.stack(
-        [path[13 * i : 13 * i + frames] + np.float32([800 * (i % 2), 150 * (i // 2)]) for i in range(people)], 1
+        [path[13 * i : 13 * i + frames] + np.array([800 * (i % 2), 150 * (i // 2)], np.float32) for i in range(people)],
+        1,
     )
     rows = points.reshape(-1, 17, 2)
     scores = np.random.default_rng(1).uniform(0.6, 1, rows.shape[:2]).astype(np.float32)
