@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..diffusion.sampler import NoiseSource, Sampler
 from ..networks.base import Features
+from ..networks.normalisers import RADIUS90_PER_SIGMA
 from ..networks.pose_diffusion import PoseDiffusion
 from ..networks.precision import autocast
 from ..networks.temporal import ResidualDenoiser
@@ -65,8 +66,16 @@ class SequenceModel:
         hypotheses, features = self.model.sample(windows, sampler, noise)
         centre = hypotheses.mean(1)
         if self.predicts_mean:
-            hypotheses, centre = hypotheses + (features["mean"] - centre)[:, None], features["mean"]
+            hypotheses, centre = _spread_around(features, hypotheses - centre[:, None]), features["mean"]
         return {**features, "mean": centre, "hypotheses": hypotheses.transpose(1, 2)}
+
+
+def _spread_around(features: Features, offsets: Tensor) -> Tensor:
+    """Few steps give too narrow a sample, so each window's is widened to the error that the encoder expects."""
+    found = offsets.square().mean(1).mean((1, 2, 3))
+    expected = (features["radius90"] / RADIUS90_PER_SIGMA).square().mean((1, 2))
+    gain = (expected / found.clamp_min(1e-12)).sqrt()
+    return torch.addcmul(features["mean"][:, None], offsets, gain[:, None, None, None, None])
 
 
 def _noise_after(first: Tensor, generator: torch.Generator, device: torch.device) -> NoiseSource:

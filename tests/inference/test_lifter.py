@@ -214,3 +214,9 @@ def test_real_detections(lifter, shared):
     clips = read_balance(shared)
     results = [lifter.lift(clip.keypoints, **clip.arguments).joints for clip in clips]
     assert pooled_errors(results, clips, LIMBS, ("left_hip", "right_hip"))["MPJPE"].mean() < 90
+
+
+def test_the_hypotheses_spread_as_widely_as_the_radius(lifter, walk):
+    motion = lifter.lift(film(walk.joints), height=1.72, **VIDEO)
+    distances = np.linalg.norm(motion.hypotheses - motion.joints, axis=-1)
+    assert 0.75 < (distances < motion.radius90)[..., 1:].mean() < 0.97

@@ -157,7 +157,8 @@ def test_the_viewer_plays_scrubs_and_orbits_offline(scene, tmp_path):
         page.mouse.down()
         for x in range(300, 420, 30):
             page.mouse.move(x, 200)
-            page.evaluate("new Promise(requestAnimationFrame)")
+            page.wait_for_timeout(100)
+        page.wait_for_function(f"Math.abs({eye} - {before}) > 0.1")
         page.mouse.up()
         page.click("#play")
         page.wait_for_function("slider.value != 30")
