@@ -5,7 +5,13 @@ _base_ = ["_base_/runtime.py"]
 fps = 30
 model = dict(
     type="DiffusionPoseEstimator",
-    backbone=dict(type="MotionRefiner", width=192, hidden=256, layout="nnannann"),
+    backbone=dict(
+        type="MotionRefiner",
+        width=160,
+        hidden=224,
+        layout="nnannan",
+        prior=dict(width=256, hidden=384, layout="nnannnannn", kernel=7),
+    ),
     head=dict(
         type="DiffusionHead",
         fps=fps,
@@ -15,9 +21,10 @@ model = dict(
         sampler=dict(hypotheses=1, steps=1),
     ),
 )
+custom_hooks = [dict(type="PriorWeightsHook")]
 
 data_root = "data/predictions"
-epochs, batches = 10, 1000
+epochs, batches = 6, 1000
 train_dataloader = dict(
     batch_size=1,
     sampler=dict(type="FreshIndexSampler"),

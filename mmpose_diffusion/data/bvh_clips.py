@@ -1,7 +1,10 @@
 """BVH motion capture as clips of the corpus's rig."""
 
 import re
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import pybvh
@@ -24,9 +27,16 @@ _NAMES = {
 _CHEST_SHARE_OF_TRUNK, _UPPER_NECK_TO_CROWN, _SHOULDER_TO_UPPER_NECK = 0.87, 0.09, 0.123
 
 
+def _read(path: Path) -> Any:
+    with TemporaryDirectory() as folder:
+        # pybvh refuses an extension in capitals.
+        source = path if path.suffix == ".bvh" else shutil.copyfile(path, Path(folder, f"{path.stem}.bvh"))
+        return pybvh.read_bvh_file(source, warn_on_world_up_disagreement=False)
+
+
 def read_bvh_clip(path: Path, fps: float, renamed: dict[str, str]) -> np.ndarray:
     """(frames, rig joints, 3) metres with y up, at the standard height. `renamed` maps rig joints to the file's."""
-    bvh = pybvh.read_bvh_file(path, warn_on_world_up_disagreement=False)
+    bvh = _read(path)
     if bvh.world_up != "+y":
         bvh = bvh.reorient_world_up("+y")
     positions = bvh.node_positions()

@@ -39,7 +39,7 @@ class ErrorLibrary:
 def simulate_refining(library: ErrorLibrary, dice: Dice, frames: int, fps: float) -> tuple[Tensor, dict[str, Tensor]]:
     """Poses with a seen flag (N, frames, 17, 4), and their truth."""
     prediction, truth = library.draw(dice, frames, fps)
-    strength = dice.chance(0.75) * dice.uniform(0.3, 2).clamp(max=1)
+    strength = dice.chance(0.72) * torch.where(dice.chance(0.55), 1.0, dice.uniform(0.3, 1.5))
     faulty = torch.where(strength > 0, dice.chance(0.2), dice.chance(0.45))
     poses = _add_faults(torch.lerp(truth, prediction, strength.view(-1, 1, 1, 1)), dice, faulty, fps)
 

@@ -8,8 +8,8 @@ from .smoothing import smooth
 NEAREST_ROOT = 0.3
 _FARTHEST_ROOT = 300.0
 _OUTLIER_METRES = 0.06
-# At 15 fps, in units of one well-seen joint's weight. Tuned on the validation benchmark.
-_TUNED_FPS, _DEPTH_STIFFNESS, _SIDEWAYS_STIFFNESS = 15, 10.0, 2.0
+# Tuned at this frame rate, on the validation benchmark.
+_TUNED_FPS, _DEPTH_STIFFNESS, _SIDEWAYS_STIFFNESS = 15, 1.5, 4.0
 
 
 def _mean(values: Tensor, weights: Tensor) -> Tensor:
@@ -48,8 +48,6 @@ def solve_root_path(poses: Tensor, rays: Tensor, weights: Tensor, fps: float) ->
         depth, weight = _depth(poses, rays, trust, guide)
         depth = depth.clamp(NEAREST_ROOT, _FARTHEST_ROOT)
     weight = weight.clamp_min(0) + 1e-9 * trust.sum(-1)
-    depth = smooth(depth[:, None], weight, _DEPTH_STIFFNESS * rate * 0.01, 1e-3)[:, 0].clamp(
-        NEAREST_ROOT, _FARTHEST_ROOT
-    )
+    depth = smooth(depth[:, None], weight, _DEPTH_STIFFNESS * rate, 1e-3)[:, 0].clamp(NEAREST_ROOT, _FARTHEST_ROOT)
     sideways = smooth(_mean(_offsets(poses, rays, depth), trust), trust.sum(-1), _SIDEWAYS_STIFFNESS * rate, 0.02)
     return torch.cat([sideways, depth[:, None]], -1)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -131,12 +132,21 @@ def convert_joints(
     """
     converted = np.zeros((*points.shape[:-2], len(target), points.shape[-1]), points.dtype)
     converted_scores = np.zeros(converted.shape[:-1], scores.dtype)
+    for targets, groups in _conversion(source, target, approximate):
+        converted[..., targets, :] = points[..., groups, :].mean(-2)
+        converted_scores[..., targets] = scores[..., groups].min(-1)
+    return converted, converted_scores
+
+
+@cache
+def _conversion(source: Skeleton, target: Skeleton, approximate: bool) -> list[tuple[list[int], np.ndarray]]:
+    """For each size of group: target joints, and the group of source joints (targets, size) that each is made of."""
     stand_ins = _STAND_INS | _APPROXIMATIONS if approximate else _STAND_INS
+    by_size: dict[int, dict[int, list[int]]] = {}
     for index, joint in enumerate(target.joints):
         group = next((group for group in [(joint,), *stand_ins.get(joint, [])] if set(group) <= {*source.joints}), None)
         if group:
-            converted[..., index, :] = points[..., source.indices(*group), :].mean(-2)
-            converted_scores[..., index] = scores[..., source.indices(*group)].min(-1)
+            by_size.setdefault(len(group), {})[index] = source.indices(*group)
         elif approximate:
             raise ValueError(f"these weights take {target.name} keypoints, and {source.name} has no {joint}")
-    return converted, converted_scores
+    return [([*groups], np.array([*groups.values()])) for groups in by_size.values()]

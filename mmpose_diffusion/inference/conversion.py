@@ -15,7 +15,11 @@ PRESETS = {"h36m": ("h36m", "h36m", 50), "3dhp": ("mpi_inf_3dhp", "mpi_inf_3dhp"
 
 
 def convert_checkpoint(
-    source: str | Path, target: str | Path, preset: str | None = None, radius_scale: float | None = None
+    source: str | Path,
+    target: str | Path,
+    preset: str | None = None,
+    radius_scale: float | None = None,
+    half: bool = False,
 ) -> ModelSpec:
     checkpoint = load_checkpoint(source)
     if isinstance(checkpoint, dict) and "model_pos" in checkpoint:
@@ -35,7 +39,7 @@ def convert_checkpoint(
             raise ValueError("--radius-scale needs a network that predicts error radii, and a factor above 0")
         spec = replace(spec, radius_scale=radius_scale)
     network.load_state_dict(tensors)
-    save_weights(target, spec, tensors)
+    save_weights(target, spec, {name: tensor.half() for name, tensor in tensors.items()} if half else tensors)
     return spec
 
 

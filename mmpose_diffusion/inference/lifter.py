@@ -10,9 +10,10 @@ import torch
 from torch import Tensor
 
 from ..diffusion.sampler import Sampler
-from ..geometry.body import STANDARD_HEIGHT, bone_lengths, estimate_stature, with_bone_lengths
+from ..geometry.body import STANDARD_HEIGHT, estimate_stature, with_bone_lengths
 from ..geometry.camera import Camera, pixels_to_rays
 from ..geometry.resampling import frames_at_rate, interpolate, pool
+from ..geometry.rigidity import settle_bones
 from ..geometry.root import solve_root_path
 from ..geometry.skeletons import H36M, convert_joints, get_skeleton
 from ..geometry.smoothing import fill_gaps
@@ -131,7 +132,7 @@ class Lifter:
         footage = Footage(get_skeleton(skeleton), fps, image_size, camera, height)
         return Stream(
             lambda keypoints, scores: self.observe(footage, keypoints, scores),
-            lambda observed: self.estimate(observed, footage, keep_hypotheses=False),
+            lambda observed: self.estimate(observed, footage, keep_hypotheses=False, live=True),
             self.history_frames(fps),
             patience=int(_BRIDGED_SECONDS * fps) + 1,
         )
@@ -145,8 +146,8 @@ class Lifter:
         return footage.observe(keypoints, scores, self._input, approximate=self._takes == "screen")
 
     @torch.inference_mode()
-    def estimate(self, observed: Tensor, footage: Footage, keep_hypotheses: bool) -> Motion:
-        """The motion for what `observe` gave."""
+    def estimate(self, observed: Tensor, footage: Footage, keep_hypotheses: bool, live: bool = False) -> Motion:
+        """The motion for what `observe` gave. With `live`, only its last frame is meant to be read."""
         frames, choose = len(observed), AGGREGATORS[self.aggregator]
         sampled = keep_hypotheses or choose is not None or not self.network.predicts_mean
         if sampled:
@@ -156,6 +157,8 @@ class Lifter:
         pooled = pool(observed, frames_at_rate(frames, footage.fps, rate))
         if not pooled.any():
             pooled, rate = observed, footage.fps
+        if live and choose is None:
+            frames = len(pooled)
         camera = (footage.camera or Camera.guess(footage.image_size)).to_tensor()
         results = self._run(pooled, footage, camera, rate, sampled)
         poses, radius = self._size_body(results, footage.height)
@@ -165,8 +168,14 @@ class Lifter:
         seen = (scores > 0) & rays[..., 0].isfinite()
         if not seen.any():
             raise ValueError("the camera's lens distortion cannot be undone at any keypoint; check the calibration")
-        roots = interpolate(solve_root_path(poses, rays.nan_to_num(), seen.float(), rate), frames)[:, None]
-        joints, hypotheses = self._steady(interpolate(poses, frames), poses), None
+        rays = rays.nan_to_num()
+        roots = solve_root_path(poses, rays, seen.float(), rate)[:, None]
+        if self.network.predicts_mean:
+            poses, lengths = settle_bones(poses, roots, rays, seen, rate)
+            joints = with_bone_lengths(interpolate(poses, frames), lengths)
+        else:
+            joints = interpolate(poses, frames)  # A paper's model keeps its poses as published.
+        roots, hypotheses = interpolate(roots, frames), None
         if sampled:
             hypotheses = interpolate(results["hypotheses"], frames).add_((joints + roots)[:, None]).transpose(0, 1)
         if choose and hypotheses is not None:
@@ -226,12 +235,6 @@ class Lifter:
             return poses, None
         radius = results["radius90"] * (scale * self.spec.radius_scale)
         return poses, radius if height else torch.hypot(radius, _SIZE_RADIUS_PER_METRE * poses.norm(dim=-1))
-
-    def _steady(self, poses: Tensor, reference: Tensor) -> Tensor:
-        """Constant bone lengths. A paper's model keeps its poses as published."""
-        if not self.network.predicts_mean:
-            return poses
-        return with_bone_lengths(poses, bone_lengths(reference).mean(0))
 
     def _as_h36m(self, observed: Tensor) -> tuple[Tensor, Tensor]:
         if self._input == H36M:

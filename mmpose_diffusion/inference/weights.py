@@ -9,6 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
+from ..io.readers import reading
 from ..limits import WEIGHTS_FORMAT_VERSION, check_format_version
 from ..networks.precision import choose_device, store_products_in
 from ..networks.spec import ModelSpec
@@ -38,9 +39,10 @@ def read_weights(path: str | Path) -> tuple[ModelSpec, dict[str, Tensor]]:
         raise ValueError(f"{path} is not a whole safetensors file; {hint}") from error
     if _METADATA_KEY not in metadata:
         raise ValueError(f"{path} is not a weights file of this package; {hint}")
-    description = json.loads(metadata[_METADATA_KEY])
-    check_format_version(description.pop("format_version"), WEIGHTS_FORMAT_VERSION)
-    return ModelSpec(**description), tensors
+    with reading(Path(path)):
+        description = json.loads(metadata[_METADATA_KEY])
+        check_format_version(description.pop("format_version"), WEIGHTS_FORMAT_VERSION)
+        return ModelSpec(**description), tensors
 
 
 def load_model(
@@ -49,10 +51,11 @@ def load_model(
     """`role` is "lifter" or "refiner"; weights of the other kind are refused. Without `path`, the shipped ones."""
     path = path or SHIPPED[role]
     spec, tensors = read_weights(path)
-    model = spec.build()
+    with reading(Path(path)):
+        model = spec.build()
     if (found := "refiner" if model.denoiser.takes == "poses" else "lifter") != role:
         raise ValueError(f"{path} holds a {found}, not a {role}")
-    if not all(tensor.sum().isfinite() for tensor in tensors.values()):
+    if not all(tensor.sum(dtype=torch.float32).isfinite() for tensor in tensors.values()):
         raise ValueError(f"{path} holds weights that are not finite")
     try:
         model.denoiser.load_state_dict(tensors)

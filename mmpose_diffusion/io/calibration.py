@@ -18,7 +18,7 @@ _DISTORTION_KEYS = ("distortions", "distortioncoefficients", "distcoeffs", "dist
 
 
 def _plain(name: Any) -> str:
-    return re.sub("[^a-z0-9]", "", str(name).lower())
+    return re.sub(r"[\W_]", "", str(name).casefold())
 
 
 def _lookup(fields: dict[str, Any], keys: tuple[str, ...]) -> np.ndarray:
@@ -53,7 +53,7 @@ def read_camera(path: Path, name: str | None = None, hint: str = "") -> tuple[Ca
     if name is not None:
         chosen = [title for title in cameras if _plain(title) == _plain(name)]
     else:
-        named = [t for t in cameras if re.search("[a-z]", _plain(t)) and re.search(_plain(t) + r"(?!\d)", _plain(hint))]
+        named = [t for t in cameras if re.search(r"\D", _plain(t)) and re.search(_plain(t) + r"(?!\d)", _plain(hint))]
         chosen = list(cameras) if len(cameras) == 1 else named
     if len(chosen) != 1:
         raise ValueError(f"choose one of its cameras with --camera-name: {', '.join(cameras)}")

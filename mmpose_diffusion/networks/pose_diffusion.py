@@ -43,7 +43,7 @@ class PoseDiffusion(nn.Module):
         self.input_mirror = input_mirror
         self.output_mirror = output_mirror
         self.prediction = prediction
-        self._penalty = LOSSES[loss]
+        self.loss = loss
 
     def losses(self, condition: Tensor, targets: Features, generator: torch.Generator | None = None) -> Features:
         """`targets["poses"]` is (windows, frames, joints, 3): root-relative metres."""
@@ -54,7 +54,7 @@ class PoseDiffusion(nn.Module):
         signal_weight, noise_weight = self.schedule.mix(t, clean)
         output = self._denoise(signal_weight * clean + noise_weight * noise, t, features)
         error = output - (noise if self.prediction == "noise" else clean)
-        return {"loss_diffusion": self._penalty(error), **self.denoiser.encoder_losses(features, targets)}
+        return {"loss_diffusion": LOSSES[self.loss](error), **self.denoiser.encoder_losses(features, targets)}
 
     def sample(
         self, condition: Tensor, sampler: Sampler, noise: NoiseSource, callback: StepCallback | None = None

@@ -5,7 +5,7 @@ from functools import cache
 import torch
 from torch import nn
 
-from .int8 import Int8Product
+from .cpu_products import Int8Product, PackedProduct
 from .layers import Product
 
 PRECISIONS = ("auto", "float32", "bfloat16", "float16", "fast")
@@ -47,5 +47,9 @@ def store_products_in(model: nn.Module, precision: str, device: torch.device) ->
     for parent in list(model.modules()):
         for name, layer in parent.named_children():
             if isinstance(layer, Product):
-                quantise = precision == "fast" and device.type == "cpu" and Int8Product.pays_for(layer)
-                setattr(parent, name, Int8Product(layer, dtype) if quantise else layer.to(dtype))
+                if precision == "fast" and device.type == "cpu" and Int8Product.pays_for(layer):
+                    setattr(parent, name, Int8Product(layer, dtype))
+                elif device.type == "cpu" and dtype == torch.bfloat16 and PackedProduct.is_supported():
+                    setattr(parent, name, PackedProduct(layer.to(dtype)))
+                else:
+                    layer.to(dtype)

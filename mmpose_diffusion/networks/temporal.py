@@ -29,7 +29,7 @@ class NeighbourBlock(nn.Module):
         # As a channels-last image of width 1, the convolution needs no copy.
         image = normed[:, :, None].permute(0, 3, 1, 2)
         neighbours = F.conv2d(image, self.taps[:, None, :, None], padding=(kernel // 2, 0), groups=width)
-        mixed = normed + neighbours.permute(0, 2, 3, 1).squeeze(2)
+        mixed = (normed + neighbours.permute(0, 2, 3, 1).squeeze(2)).to(neighbours.dtype)
         return tokens + self.out(F.silu(self.gate(mixed)) * self.value(mixed))
 
 

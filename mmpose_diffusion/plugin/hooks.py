@@ -14,6 +14,7 @@ from mmpose.registry import HOOKS
 from ..diffusion.sampler import Sampler
 from ..evaluation.metrics import joint_errors
 from ..geometry.skeletons import get_skeleton
+from ..inference.weights import SHIPPED, read_weights
 
 
 def estimator_of(runner: Runner) -> Any:
@@ -81,6 +82,17 @@ class ResumableTrainingHook(Hook):
         if not all(tensor.isfinite().all() for tensor in checkpoint["state_dict"].values()):
             raise FloatingPointError("the weights are not finite; the last checkpoint is kept")
         checkpoint["meta"]["model_spec"] = asdict(estimator_of(runner).head.spec)
+
+
+@HOOKS.register_module()
+class PriorWeightsHook(Hook):
+    """Fills a `MotionRefiner`'s frozen lifter from a weights file; by default, the shipped lifter's."""
+
+    def __init__(self, weights: str | None = None):
+        self.weights = weights or SHIPPED["lifter"]
+
+    def before_train(self, runner: Runner) -> None:
+        estimator_of(runner).backbone.prior.load_state_dict(read_weights(self.weights)[1])
 
 
 @HOOKS.register_module()

@@ -94,7 +94,7 @@ const layout = {
   scene: {
     xaxis: axis(ranges[0], false), yaxis: axis(ranges[1], false), zaxis: axis(ranges[2], true),
     aspectmode: "manual", aspectratio: { x: spans[0] / unit, y: spans[1] / unit, z: spans[2] / unit },
-    camera: { eye: { x: 0.6, y: -0.8 - 1.1 * (spans[2] + spans[1] / 2) / unit, z: 0.45 }, center: { x: 0, y: 0, z: -0.1 } },
+    camera: { eye: { x: 0.6, y: -0.8 - 0.8 * (spans[2] + spans[1] / 2) / unit, z: 0.45 }, center: { x: 0, y: 0, z: -0.1 } },
     dragmode: "turntable",
   },
 };

@@ -10,6 +10,7 @@ from mmpose_diffusion.geometry.alignment import align
 from mmpose_diffusion.geometry.body import bone_lengths, bones_to_joints, joints_to_bones, with_bone_lengths
 from mmpose_diffusion.geometry.camera import Camera, pixels_to_rays, project
 from mmpose_diffusion.geometry.resampling import interpolate, pool
+from mmpose_diffusion.geometry.rigidity import settle_bones
 from mmpose_diffusion.geometry.root import solve_root, solve_root_path
 from mmpose_diffusion.geometry.skeletons import COCO, H36M, SKELETONS, convert_joints, get_skeleton
 from mmpose_diffusion.geometry.smoothing import fill_gaps, smooth
@@ -132,3 +133,17 @@ def test_smoothing_crosses_a_gap_as_a_cubic_or_a_line(seed):
     np.testing.assert_allclose(smooth(values, seen, 1e-3, 0), cubic, atol=5e-3)
     line = np.interp(time, time[seen], values[seen, 0])
     np.testing.assert_allclose(fill_gaps(values[:, None], seen[:, None]).flatten(), line, atol=1e-3)
+
+
+@given(st.integers(0, 1000))
+def test_constant_bones_mend_depth(seed):
+    generator = torch.Generator().manual_seed(seed)
+    time = torch.arange(90.0)[:, None, None] / 15
+    bones = torch.sin(time * (1 + torch.rand(17, 3, generator=generator)) + 6 * torch.rand(17, 3, generator=generator))
+    bones = 0.25 * torch.nn.functional.normalize(bones, dim=-1) * (torch.arange(17) > 0)[:, None]
+    truth, roots = bones_to_joints(bones), torch.tensor([0, 0, 50.0]).expand(90, 1, 3)
+    flattened, placed = truth * torch.tensor([1, 1, 0.7]), truth + roots
+    seen = torch.ones(90, 17, dtype=torch.bool)
+    poses, lengths = settle_bones(flattened, roots, placed[..., :2] / placed[..., 2:], seen, 15)
+    assert (poses - truth).norm(dim=-1).mean() < 0.5 * (flattened - truth).norm(dim=-1).mean()
+    assert (lengths[1:] - 0.25).abs().mean() < 0.01

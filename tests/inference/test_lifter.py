@@ -1,5 +1,6 @@
 """What users of other lifters report, and the rest of the `Lifter`'s contract."""
 
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -220,3 +221,9 @@ def test_the_hypotheses_spread_as_widely_as_the_radius(lifter, walk):
     motion = lifter.lift(film(walk.joints), height=1.72, **VIDEO)
     distances = np.linalg.norm(motion.hypotheses - motion.joints, axis=-1)
     assert 0.75 < (distances < motion.radius90)[..., 1:].mean() < 0.97
+
+
+def test_a_lifter_can_be_sent_to_another_process(walk):
+    original = Lifter(hypotheses=1)
+    first, second = (one.lift(film(walk.joints), **VIDEO) for one in (original, pickle.loads(pickle.dumps(original))))
+    np.testing.assert_array_equal(first.joints, second.joints)

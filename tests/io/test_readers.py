@@ -122,6 +122,12 @@ def test_one_of_several_cameras_must_be_named(files):
         read_camera(files / "camera.toml", hint="walk")
 
 
+def test_camera_names_in_any_script_are_told_apart(tmp_path):
+    path = tmp_path / "camera.toml"
+    path.write_text(TOML.replace('"cam_1"', '"Левая 1"').replace("[cam_12]", '["Правая 1"]'), "utf-8")
+    assert read_camera(path, "правая 1")[0].fx == read_camera(path, hint="Правая_1")[0].fx == 900
+
+
 def test_assumptions_are_told_and_doubts_are_asked(cli, files):
     said = cli("lift", files / "inferencer.json", *FLAGS)
     assert "coco, assumed" in said and "(--fps)" in said and "(--camera)" in said

@@ -77,8 +77,8 @@ def test_p_mpjpe_agrees_with_mmpose():
 
 
 def test_bvh_files_become_a_corpus(tool, walk, upright, tmp_path):
-    for name in "abc":
-        write_scene(tmp_path / "clips" / f"{name}.bvh", Scene.of(walk))
+    for name in ("a.bvh", "b.bvh", "C.BVH"):
+        write_scene(tmp_path / "clips" / name, Scene.of(walk))
     tool("bvh_to_corpus.py", "clips", "-o", "corpus.npz")
     limbs = RIG.joints[4:]
     for split in ("train", "val", "test"):

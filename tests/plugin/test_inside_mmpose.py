@@ -9,6 +9,7 @@ import mmpose
 import numpy as np
 import pytest
 import torch
+from manual import python_of
 from mmdet.apis import init_detector
 from mmengine.structures import InstanceData
 from mmpose.apis import MMPoseInferencer, extract_pose_sequence, inference_pose_lifter_model, init_model
@@ -138,3 +139,14 @@ def test_a_papers_config_runs_in_the_demo_path_with_no_data(walk):
     model = init_model(str(ROOT / "configs/d3dp_mixste_h36m.py"), device="cpu", cfg_options=small)
     first, second = (through_the_api(model, film(walk.joints), frame, True) for frame in (3, 20))
     assert first.shape == (1, 17, 3) and millimetres(first, second) > 0.1
+
+
+def test_the_manuals_examples_run(made, models, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    Path("video.mp4").symlink_to(made / "clip.mp4")
+    program = python_of("docs/mmpose.md").replace('"human"', "POSE, **LOCAL")
+    local = {name: value for name, value in models.items() if name != "pose2d"}
+    names = dict(POSE=models["pose2d"], LOCAL=dict(local, det_cat_ids=[0]))
+    exec(program, names)
+    assert len(names["poses"]) == FRAMES and Path("out.html").is_file()
+    assert np.shape(names["first"]["predictions"][0][0]["keypoints"]) == (17, 3)

@@ -1,11 +1,31 @@
-"""Matrix products in 8-bit integers on a CPU, through oneDNN."""
+"""Matrix products for inference on a CPU, through oneDNN."""
 
 import torch
 from torch import Tensor, nn
 
 
+class PackedProduct(nn.Module):
+    """bfloat16 weights, kept in the layout that the kernel reads. Laying them out is most of a small product."""
+
+    def __init__(self, layer: nn.Linear):
+        super().__init__()
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach())
+        self.layer = layer
+
+    def __reduce__(self) -> tuple[type, tuple[nn.Linear]]:
+        # A packed tensor can be neither copied nor sent to another process.
+        return PackedProduct, (self.layer,)
+
+    @staticmethod
+    def is_supported() -> bool:
+        return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return torch.ops.mkldnn._linear_pointwise(tokens.bfloat16(), self.packed, self.layer.bias, "none", [], "")
+
+
 class Int8Product(nn.Module):
-    """Weights have a scale for each output; inputs get one scale for each call."""
+    """8-bit integers. Weights have a scale for each output; inputs get one scale for each call."""
 
     def __init__(self, layer: nn.Linear, output_dtype: torch.dtype):
         super().__init__()
