@@ -108,4 +108,4 @@ def load_checkpoint(path: str | Path, map_location: Any = "cpu") -> Any:
             file.seek(0)
             return torch.load(file, map_location, pickle_module=_PICKLE_MODULE, weights_only=False)
     except _DAMAGE as error:
-        raise ValueError(f"cannot load {path}: {error}") from error
+        raise ValueError(f"{path} is not a whole checkpoint of plain data: {error}") from error

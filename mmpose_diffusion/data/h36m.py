@@ -59,7 +59,8 @@ def read_videopose3d_layout(root: Path, subjects: Sequence[str], keypoints: str)
 
 
 def read_mmpose_layout(root: Path, subjects: Sequence[str], keypoints: str) -> Iterator[Video]:
-    for split in sorted({"test" if subject in _TEST_SUBJECTS else "train" for subject in subjects}):
+    # The larger file goes first, while little else is in memory.
+    for split in sorted({"test" if subject in _TEST_SUBJECTS else "train" for subject in subjects}, reverse=True):
         labels_path = root / "annotation_body3d" / "fps50" / f"h36m_{split}.npz"
         cameras_path = root / "annotation_body3d" / "cameras.pkl"
         detections_path = root / "joint_2d_det_files" / f"{keypoints}_{split}.npy"

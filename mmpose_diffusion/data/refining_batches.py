@@ -43,9 +43,11 @@ def simulate_refining(library: ErrorLibrary, dice: Dice, frames: int, fps: float
     faulty = torch.where(strength > 0, dice.chance(0.2), dice.chance(0.45))
     poses = _add_faults(torch.lerp(truth, prediction, strength.view(-1, 1, 1, 1)), dice, faulty, fps)
 
-    gappy = dice.chance(0.3)
+    gappy = torch.where(faulty | (strength > 0), dice.chance(0.25), dice.chance(0.75))
     length = dice.uniform(0.03 * fps, 0.8 * fps, 1).clamp(max=frames / 3)
-    gaps = (torch.arange(frames) - dice.uniform(0, frames - 1, 1)).abs() < length / 2
+    gaps = (torch.arange(frames) + dice.uniform(0, 4 * fps, 1)) % (
+        length + dice.uniform(0.6 * fps, 2 * fps, 1)
+    ) < length
     gaps = (gaps & gappy[:, None])[..., None] | dice.spells(
         gappy * dice.uniform(-0.1, 0.1).clamp(min=0), dice.log_uniform(1, 0.3 * fps), frames, 1
     )

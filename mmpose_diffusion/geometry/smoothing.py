@@ -5,16 +5,18 @@ import torch
 from scipy.linalg import solveh_banded
 from torch import Tensor
 
+_DIFFERENCES = ((-1, 1), (1, -2, 1), (-1, 3, -3, 1))
 
-def smooth(values: Tensor, weights: Tensor, stiffness: float, tension: float) -> Tensor:
+
+def smooth(values: Tensor, weights: Tensor, stiffness: float, tension: float, grace: float = 0) -> Tensor:
     """Smooth `values` (..., frames, channels) with `weights` (..., frames), in time linear in their number.
 
-    `stiffness` penalises acceleration and `tension` speed. Across a gap, the first gives a cubic and the second a
-    straight line. A series with no weight at all becomes zero.
+    `tension` penalises speed, `stiffness` acceleration and `grace` jerk. Across a gap, they give a straight line, a
+    cubic and a quintic. A series with no weight at all becomes zero.
     """
     frames, channels = values.shape[-2:]
-    bands = np.zeros((3, frames))
-    for penalty, stencil in ((tension, (-1, 1)), (stiffness, (1, -2, 1))):
+    bands = np.zeros((4 if grace else 3, frames))
+    for penalty, stencil in zip((tension, stiffness, grace)[: len(bands) - 1], _DIFFERENCES, strict=False):
         count = max(frames - len(stencil) + 1, 0)
         for first, factor in enumerate(stencil):
             for band, other in enumerate(stencil[first:]):
@@ -28,9 +30,9 @@ def smooth(values: Tensor, weights: Tensor, stiffness: float, tension: float) ->
     return torch.from_numpy(solved).to(values).reshape(values.shape).contiguous()
 
 
-def smooth_joints(points: Tensor, seen: Tensor, stiffness: float, tension: float) -> Tensor:
+def smooth_joints(points: Tensor, seen: Tensor, *penalties: float) -> Tensor:
     """The same for each joint of (..., frames, joints, channels), with `seen` (..., frames, joints)."""
-    return smooth(points.transpose(-2, -3), seen.transpose(-1, -2), stiffness, tension).transpose(-2, -3)
+    return smooth(points.transpose(-2, -3), seen.transpose(-1, -2), *penalties).transpose(-2, -3)
 
 
 def fill_gaps(points: Tensor, seen: Tensor) -> Tensor:

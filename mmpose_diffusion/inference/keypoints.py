@@ -63,12 +63,21 @@ class Footage:
             for values, side in zip((x, y), self.image_size, strict=True):
                 seen &= np.abs(values / side - 0.5) <= 0.5 + _FARTHEST_OUTSIDE
         points, confidence = np.where(seen[..., None], points, 0), np.where(seen, confidence, 0)
+        if approximate:
+            self._complete_face(points, confidence)
         converted = convert_joints(points, confidence, self.skeleton, target, approximate)
         pixels, weights = (torch.from_numpy(array) for array in converted)
         present = weights[..., None] > 0
         extent = pixels.where(present, -torch.inf).amax(1) - pixels.where(present, torch.inf).amin(1)
         usable = (present.sum((1, 2)) >= _FEWEST_JOINTS) & (extent.amax(1) >= _SMALLEST_PERSON_PIXELS)
         return torch.cat([pixels, weights[..., None].clamp(max=1e6)], -1) * (present & usable[:, None, None])
+
+    def _complete_face(self, points: np.ndarray, scores: np.ndarray) -> None:
+        """Someone who looks away never shows some face points. Put those amid the ones that are seen."""
+        face = np.array([joint.endswith(("nose", "head", "eye", "ear")) for joint in self.skeleton.joints])
+        never, count = face & ~scores.any(0), (scores[:, face] > 0).sum(1).clip(min=1)
+        points[:, never] = (points[:, face].sum(1) / count[:, None])[:, None]
+        scores[:, never] = (scores[:, face].sum(1) / count)[:, None]
 
     def _as_arrays(self, keypoints: Any, scores: Any) -> tuple[np.ndarray, np.ndarray]:
         points = np.asarray(keypoints)

@@ -41,7 +41,7 @@ def read_detections(path: str | Path) -> Detections:
             return read_openpose(path)
         if isinstance(document, list) and document and "image_id" in document[0]:
             detections = detections_from_records(document)
-        elif isinstance(document, list) or "instance_info" in document:
+        elif isinstance(document, list) or (isinstance(document, dict) and "instance_info" in document):
             detections = detections_from_json(document)
         else:
             raise ValueError("not the JSON of mmpose, OpenPose, AlphaPose or COCO results")

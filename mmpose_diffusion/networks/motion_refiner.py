@@ -57,7 +57,7 @@ class MotionRefiner(ResidualDenoiser):
             seen = condition[..., 3:] > 0
             poses = condition[..., :3] * seen
             stiff = smooth_joints(poses, seen[..., 0], 20, 0.1)
-            filled = poses.where(seen, smooth_joints(poses, seen[..., 0], 0.05, 1e-4))
+            filled = poses.where(seen, smooth_joints(poses, seen[..., 0], 1e-3, 2e-6, 1e-3))
             size = (bone_lengths(stiff).mean((1, 2)) / _USUAL_BONE_METRES).clamp_min(0.05).view(-1, 1, 1, 1)
             before, after = neighbours_in_time(filled)
             roughness = (before + after - 2 * filled) * seen / size
@@ -69,14 +69,14 @@ class MotionRefiner(ResidualDenoiser):
         hidden = self.trunk(torch.cat(inputs, -1))
         with full_precision(condition):
             controls = self.head(hidden).unflatten(-1, (_JOINTS, -1))
-            poses = _filter(filled, stiff, _to_frames(lifted), controls) @ axes * size
+            poses = _filter(filled, stiff, _to_frames(lifted), seen, controls) @ axes * size
             features = {name: _to_frames(value) for name, value in self.uncertainty(hidden).items()}
         return {name: value[:, :frames] for name, value in {"mean": poses - poses[:, :, :1], **features}.items()}
 
     def _lift_again(self, poses: Tensor, seen: Tensor) -> tuple[Tensor, Tensor]:
         """The prior's poses, at the input's size, and its radii, for each token."""
-        poses = _to_tokens(poses)
-        scores = (_to_tokens(seen.float()) > 0).float()
+        share = _to_tokens(seen.float())
+        poses, scores = _to_tokens(poses * seen) / share.clamp_min(0.1), (share > 0).float()
         rays = poses[..., :2] / (poses[..., 2:] + _CAMERA_METRES).clamp_min(1) * scores
         opinion = self.prior.encode(torch.cat([rays, scores, torch.full_like(scores, Lens.GUESSED)], -1))
         flat = opinion["mean"][..., :2] * scores
@@ -127,7 +127,7 @@ def _blur(values: Tensor, sigma: float) -> Tensor:
     return ((kernel / kernel.sum(1, keepdim=True)) @ values.flatten(2)).view_as(values)
 
 
-def _filter(filled: Tensor, stiff: Tensor, lifted: Tensor, controls: Tensor) -> Tensor:
+def _filter(filled: Tensor, stiff: Tensor, lifted: Tensor, seen: Tensor, controls: Tensor) -> Tensor:
     """Apply `controls` (N, tokens, joints, channels): trust in each sample, a mix, a correction, the prior's share."""
     trust, slow = controls.split([_FRAMES_PER_TOKEN, _SMOOTHERS + 6], -1)
     trust = torch.sigmoid(trust + 2).transpose(2, 3).flatten(1, 2)[..., None] + 1e-3
@@ -141,4 +141,5 @@ def _filter(filled: Tensor, stiff: Tensor, lifted: Tensor, controls: Tensor) -> 
     poses = poses + mix[..., -1:] * (filled - stiff)
     # One share for the picture's plane, and one for depth.
     poses = poses + torch.sigmoid(share - 1)[..., [0, 0, 1]] * _blur(lifted - poses, 1.5)
-    return poses + 0.1 * correction * torch.sigmoid(gain)
+    # The gain closes for clean motion, whose gaps still need a correction.
+    return poses + 0.1 * correction * (torch.sigmoid(gain) + _blur(1 - seen.float(), 2.0) * ~seen)

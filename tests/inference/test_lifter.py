@@ -8,7 +8,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from scenes import CAMERA, SIZE, VIDEO, as_skeleton, film, jitter, millimetres, relative, there_and_back
+from scenes import CAMERA, ROOT, SIZE, VIDEO, as_skeleton, film, jitter, millimetres, relative, there_and_back
 from scipy.spatial.transform import Rotation
 
 from mmpose_diffusion import Camera, Lifter
@@ -227,3 +227,14 @@ def test_a_lifter_can_be_sent_to_another_process(walk):
     original = Lifter(hypotheses=1)
     first, second = (one.lift(film(walk.joints), **VIDEO) for one in (original, pickle.loads(pickle.dumps(original))))
     np.testing.assert_array_equal(first.joints, second.joints)
+
+
+def test_a_papers_model_takes_a_face_that_looks_away(walk):
+    paper = Lifter(ROOT / "tests/stored/mixste_v1.safetensors")
+    keypoints, scores = as_skeleton(film(walk.joints[:9]), "coco")
+    keypoints[:, 3], scores[:, 3], scores[:, 0] = keypoints[:, 0], 1, 0
+    video = dict(VIDEO, skeleton="coco")
+    assert np.isfinite(paper.lift(keypoints, scores=scores, **video).joints).all()
+    scores[:, 3] = 0
+    with pytest.raises(ValueError, match="nose, head is never seen"):
+        paper.lift(keypoints, scores=scores, **video)
