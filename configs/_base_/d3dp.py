@@ -23,7 +23,7 @@ model = dict(
 train_dataloader = dict(batch_size=4, dataset=dict(window=frames))
 test_dataloader = dict(dataset=dict(seq_len=frames))
 train_cfg = dict(by_epoch=True, max_epochs=400, val_interval=5)
-optim_wrapper = dict(optimizer=dict(type="AdamW", lr=6e-5, weight_decay=0.1, fused=True))
+optim_wrapper = dict(optimizer=dict(type="AdamW", lr=6e-5, weight_decay=0.1))
 param_scheduler = dict(type="ExponentialLR", gamma=0.993)
 default_hooks = dict(
     # The paper trains on every training subject, so validation only shows progress and picks no checkpoint.

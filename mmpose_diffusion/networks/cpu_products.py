@@ -39,7 +39,7 @@ class Int8Product(nn.Module):
 
     @staticmethod
     def pays_for(layer: nn.Linear) -> bool:
-        return layer.in_features >= 64 and torch.backends.mkldnn.is_available()
+        return layer.in_features >= 64 and torch.backends.mkldnn.is_available() and torch.__version__ >= "2.2"
 
     def forward(self, tokens: Tensor) -> Tensor:
         low, high = map(float, torch.aminmax(tokens))

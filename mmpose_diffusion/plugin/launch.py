@@ -41,6 +41,9 @@ def load_config(args: argparse.Namespace) -> Config:
         for phase in ("train", "val", "test"):
             if loader := config.get(f"{phase}_dataloader"):
                 loader.dataset.data_root = data_root
+    optimizer = (config.get("optim_wrapper") or {}).get("optimizer", {})
+    if optimizer.get("type") == "AdamW" and torch.__version__ >= "2.4":  # Earlier ones have no fused step for a CPU.
+        optimizer.setdefault("fused", True)
     if args.amp:
         config.model.precision = "auto"
         if torch.cuda.is_available() and resolve_precision("auto", torch.device("cuda")) == torch.float32:

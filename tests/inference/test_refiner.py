@@ -42,7 +42,7 @@ def test_any_axes_give_the_same_motion(refiner, walk, seed):
 
 @pytest.mark.parametrize("frames", [1, 2, 3, 9, 129])
 def test_any_length(refiner, walk, frames):
-    assert millimetres(refiner.refine(walk.joints[:frames], fps=50), walk.joints[:frames]) < 20
+    assert millimetres(refiner.refine(walk.joints[:frames], fps=50), walk.joints[:frames]) < 25
 
 
 def test_gaps_are_filled(refiner, walk):

@@ -37,7 +37,7 @@ def test_data_loads_and_calls_are_refused(tmp_path, kind):
         load(path)
     assert not (tmp_path / "mark").exists()
     path.write_bytes(path.read_bytes()[:30])
-    with pytest.raises(ValueError, match="cannot load"):
+    with pytest.raises(ValueError, match=path.name):
         load(path)
 
 

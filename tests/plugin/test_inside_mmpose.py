@@ -29,7 +29,9 @@ FRAMES, SIZE = 5, (320, 180)
 def made(tmp_path_factory):
     """A video, a 2D model whose poses follow the picture, and a detector that finds one large person."""
     folder, rng = tmp_path_factory.mktemp("mmpose"), np.random.default_rng(0)
-    pictures = rng.integers(0, 255, (FRAMES, 9, 16, 3), np.uint8).repeat(20, 1).repeat(20, 2)
+    # Alike enough from frame to frame that the poses make one track.
+    blocks = rng.integers(0, 225, (9, 16, 3), np.uint8) + rng.integers(0, 30, (FRAMES, 9, 16, 3), np.uint8)
+    pictures = blocks.repeat(20, 1).repeat(20, 2)
     write_video(folder / "clip.mp4", (picture.tobytes() for picture in pictures), SIZE, 25)
     torch.manual_seed(0)
     pose = init_model(str(HOME / POSE), device="cpu").train()
