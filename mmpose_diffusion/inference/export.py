@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..geometry.skeletons import H36M
+from ..networks.precision import with_plain_products
 from ..storage import replacing
 from .lifter import Lifter
 
@@ -17,8 +18,9 @@ class WindowLifter(nn.Module):
 
     def __init__(self, lifter: Lifter):
         super().__init__()
-        self.model = lifter.network.model
-        self._network, self._sampler = lifter.network, replace(lifter.sampler, eta=0.0, method="ddim")
+        self.model = with_plain_products(lifter.network.model)
+        self._network = replace(lifter.network, model=self.model)
+        self._sampler = replace(lifter.sampler, eta=0.0, method="ddim")
         self._radius_scale = lifter.spec.radius_scale or 1.0
 
     def forward(self, rays: Tensor, noise: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:

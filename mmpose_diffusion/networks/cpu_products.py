@@ -1,11 +1,20 @@
 """Matrix products for inference on a CPU, through oneDNN."""
 
+import platform
+
 import torch
 from torch import Tensor, nn
 
+_ACTIVATION: dict[bool, tuple[str, list[float], str]] = {False: ("none", [], ""), True: ("gelu", [], "none")}
+
+
+def _has_kernels() -> bool:
+    is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+    return is_x86 and torch.backends.mkldnn.is_available() and torch.__version__ >= "2.4"
+
 
 class PackedProduct(nn.Module):
-    """bfloat16 weights, kept in the layout that the kernel reads. Laying them out is most of a small product."""
+    """Weights kept in the layout that the kernel reads. In float32 it also avoids MKL, which is slow on AMD."""
 
     def __init__(self, layer: nn.Linear):
         super().__init__()
@@ -17,11 +26,14 @@ class PackedProduct(nn.Module):
         return PackedProduct, (self.layer,)
 
     @staticmethod
-    def is_supported() -> bool:
-        return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    def supports(dtype: torch.dtype) -> bool:
+        return _has_kernels() and (
+            dtype == torch.float32 or (dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+        )
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(tokens.bfloat16(), self.packed, self.layer.bias, "none", [], "")
+    def forward(self, tokens: Tensor, gelu: bool = False) -> Tensor:
+        bias = self.layer.bias
+        return torch.ops.mkldnn._linear_pointwise(tokens.to(bias.dtype), self.packed, bias, *_ACTIVATION[gelu])
 
 
 class Int8Product(nn.Module):
@@ -39,9 +51,9 @@ class Int8Product(nn.Module):
 
     @staticmethod
     def pays_for(layer: nn.Linear) -> bool:
-        return layer.in_features >= 64 and torch.backends.mkldnn.is_available() and torch.__version__ >= "2.2"
+        return layer.in_features >= 64 and _has_kernels()
 
-    def forward(self, tokens: Tensor) -> Tensor:
+    def forward(self, tokens: Tensor, gelu: bool = False) -> Tensor:
         low, high = map(float, torch.aminmax(tokens))
         low, high = min(low, 0.0), max(high, 1e-6)
         step = (high - low) / 254
@@ -51,5 +63,5 @@ class Int8Product(nn.Module):
         return torch.ops.onednn.qlinear_pointwise(
             *(integers.int().to(torch.uint8), step, zero),
             *(self.packed, self.scales, self.zeros, self.offsets),
-            *(1.0, 0, self.output_dtype, "none", [], ""),
+            *(1.0, 0, self.output_dtype, *_ACTIVATION[gelu]),
         )

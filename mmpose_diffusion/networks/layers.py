@@ -8,6 +8,11 @@ from torch.nn import functional as F
 class Product(nn.Linear):
     """A linear layer inside a block, which may run in reduced precision."""
 
+    def forward(self, tokens: Tensor, gelu: bool = False) -> Tensor:
+        """The activation is an argument, so that a CPU's kernel can apply it as it writes."""
+        product = super().forward(tokens)
+        return F.gelu(product) if gelu else product
+
 
 class SelfAttention(nn.Module):
     def __init__(self, width: int, heads: int):
@@ -36,7 +41,7 @@ class Mlp(nn.Module):
         self.fc2 = Product(hidden, width)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.fc2(F.gelu(self.fc1(tokens)))
+        return self.fc2(self.fc1(tokens, gelu=True))
 
 
 class TransformerBlock(nn.Module):

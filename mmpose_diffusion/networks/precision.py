@@ -1,6 +1,8 @@
 """Which device to run on, and in which precision."""
 
+from copy import deepcopy
 from functools import cache
+from typing import TypeVar
 
 import torch
 from torch import nn
@@ -9,6 +11,7 @@ from .cpu_products import Int8Product, PackedProduct
 from .layers import Product
 
 PRECISIONS = ("auto", "float32", "bfloat16", "float16", "fast")
+Model = TypeVar("Model", bound=nn.Module)
 
 
 def choose_device(device: str | torch.device | None) -> torch.device:
@@ -49,7 +52,12 @@ def store_products_in(model: nn.Module, precision: str, device: torch.device) ->
             if isinstance(layer, Product):
                 if precision == "fast" and device.type == "cpu" and Int8Product.pays_for(layer):
                     setattr(parent, name, Int8Product(layer, dtype))
-                elif device.type == "cpu" and dtype == torch.bfloat16 and PackedProduct.is_supported():
+                elif device.type == "cpu" and PackedProduct.supports(dtype):
                     setattr(parent, name, PackedProduct(layer.to(dtype)))
                 else:
                     layer.to(dtype)
+
+
+def with_plain_products(model: Model) -> Model:
+    """A copy without packed layers, which other runtimes cannot read."""
+    return deepcopy(model, {id(layer): layer.layer for layer in model.modules() if isinstance(layer, PackedProduct)})

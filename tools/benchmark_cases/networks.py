@@ -65,14 +65,14 @@ def sample(spec: ModelSpec, sampler: Sampler, frames: int, device: torch.device,
     model = build(spec, device, plain, 1 + bool(sampler.flip)).eval().requires_grad_(False)
     if not plain:
         store_products_in(model, precision, device)
-    if precision == "fast":
+    if precision == "fast" and sampler.flip:
         sampler = replace(sampler, flip="alternate")
     network = SequenceModel(model, Windowing(**spec.windows), precision)
-    condition = 0.3 * torch.randn(frames, 17, 2 if spec is D3DP else 4, generator=torch.Generator().manual_seed(0))
+    condition = 0.3 * torch.randn(frames, 17, 2 if spec == D3DP else 4, generator=torch.Generator().manual_seed(0))
     short = sampler.hypotheses * sampler.steps == 1 or device.type == "cuda"
     seconds, results = fastest(lambda: network.run(condition, sampler), 3 if short else 1)
     # Untrained noise prediction amplifies any difference, and the fast mode flips differently.
-    comparable = spec is D3DP and precision != "fast"
+    comparable = spec == D3DP and precision != "fast"
     return Timing(seconds, frames, (results["mean"] - results["mean"][:, :1]).numpy() if comparable else None)
 
 
@@ -87,18 +87,20 @@ def mixste_cases(device: torch.device) -> list[Case]:
             "default": partial(run, "auto", False),
             '`precision="fast"`': partial(run, "fast", False),
         }
+        if hypotheses == 1:
+            sides['`precision="float32"`'] = partial(run, "float32", False)
         cases.append(Case(f"MixSTE, H = {hypotheses}, K = {steps}, flipped", dict(sides)))
     return cases
 
 
 def thesis_cases(device: torch.device) -> list[Case]:
     run = partial(sample, THESIS, Sampler(steps=50, eta=0), 2048 if device.type == "cuda" else 48, device)
-    return [
-        Case(
-            "The thesis's refiner, 50 steps, stride 8",
-            {"plain float32": partial(run, "float32", True), "default": partial(run, "auto", False)},
-        )
-    ]
+    sides = {
+        "plain float32": partial(run, "float32", True),
+        "default": partial(run, "auto", False),
+        '`precision="fast"`': partial(run, "fast", False),
+    }
+    return [Case("The thesis's refiner, 50 steps, stride 8", dict(sides))]
 
 
 def train(device: torch.device, plain: bool) -> Timing:
