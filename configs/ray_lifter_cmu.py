@@ -9,7 +9,7 @@ model = dict(
     head=dict(
         type="DiffusionHead",
         fps=fps,
-        windows=dict(length=64, stride=48, overlap="tapered", pad=False),
+        windows=dict(length=96, stride=72, overlap="tapered", pad=False),
         normaliser=dict(type="ResidualNormaliser"),
         loss="mse",
         sampler=dict(hypotheses=20, steps=2, eta=0.0),

@@ -13,6 +13,6 @@ test_dataloader = dict(dataset=dict(split="val", every=15))
 train_cfg = dict(max_epochs=4, val_interval=1)
 optim_wrapper = dict(optimizer=dict(type="Soap", lr=5e-3), clip_grad=dict(max_norm=1))
 param_scheduler = dict(type="LinearLR", start_factor=1, end_factor=0.01, begin=0, end=4, convert_to_iter_based=True)
-# A stride of 1 averages 16 samples for each frame. At a stride of 8, that takes 8 hypotheses.
-default_hooks = dict(sampler=dict(test=dict(hypotheses=8, steps=20)))
+# A stride of 1 averages 16 samples for each frame. At a stride of 8, hypotheses take their place.
+default_hooks = dict(sampler=dict(test=dict(hypotheses=24, steps=10)))
 test_evaluator = dict(per_group=False)

@@ -126,7 +126,8 @@ def main() -> None:
     for title, clips in conditions.items():
         row(title, lift(clips), clips)
     rest = [joint for joint in range(len(H36M)) if joint not in LEGS]
-    row("Noisy, no knees or ankles (scored on the rest)", lift([hide(clip, LEGS) for clip in noisy]), noisy, rest)
+    row("Noisy, scored without knees and ankles", lift(noisy), noisy, rest)
+    row("The same, with those joints hidden", lift([hide(clip, LEGS) for clip in noisy]), noisy, rest)
     for name in sorted(AGGREGATORS.keys() - {lifter.aggregator}):
         row(f"Noisy, aggregator `{name}`", lift(noisy, Lifter(args.weights, aggregator=name)), noisy)
     if args.split == "test":

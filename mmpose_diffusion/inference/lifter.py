@@ -34,6 +34,8 @@ _SIZE_RADIUS_PER_METRE = 0.09
 # The network bridges a gap from both sides for this long; beyond it, poses are only joined up.
 _BRIDGED_SECONDS = 0.5
 _UNKNOWN_RADIUS_PER_METRE = 1.2
+# A longer past costs a stream more time than it gains in accuracy.
+_LIVE_STEPS = 32
 
 
 class Lifter:
@@ -139,7 +141,8 @@ class Lifter:
 
     def history_frames(self, fps: float) -> int:
         """How many of the latest frames a live pose is lifted from."""
-        steps = self.network.windowing.length // (2 if self.network.predicts_mean else 1) - 1
+        length = self.network.windowing.length
+        steps = (length if self.network.windowing.pad else min(length, _LIVE_STEPS)) - 1
         return round(steps * max(fps / self.spec.fps, 1)) + 1
 
     def observe(self, footage: Footage, keypoints: Any, scores: Any) -> Tensor:

@@ -7,7 +7,6 @@ from torch import Tensor
 
 from ..diffusion.sampler import NoiseSource, Sampler
 from ..networks.base import Features
-from ..networks.normalisers import RADIUS90_PER_SIGMA
 from ..networks.pose_diffusion import PoseDiffusion
 from ..networks.precision import autocast
 from ..networks.temporal import ResidualDenoiser
@@ -16,6 +15,8 @@ from .windows import Windowing, add_windows
 # Few enough that a batch's activations stay in a CPU's cache.
 _FRAMES_PER_BATCH = {"cpu": 1024}
 _FRAMES_PER_GPU_BATCH = 32768
+# Errors have heavier tails than a Gaussian, whose share would be 0.4. This makes the mean distances agree.
+_SPREAD_PER_RADIUS90 = 0.3
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class SequenceModel:
 def _spread_around(features: Features, offsets: Tensor) -> Tensor:
     """Few steps give too narrow a sample, so each window's is widened to the error that the encoder expects."""
     found = offsets.square().mean(1).mean((1, 2, 3))
-    expected = (features["radius90"] / RADIUS90_PER_SIGMA).square().mean((1, 2))
+    expected = (features["radius90"] * _SPREAD_PER_RADIUS90).square().mean((1, 2))
     gain = (expected / found.clamp_min(1e-12)).sqrt()
     return torch.addcmul(features["mean"][:, None], offsets, gain[:, None, None, None, None])
 

@@ -217,10 +217,10 @@ def test_real_detections(lifter, shared):
     assert pooled_errors(results, clips, LIMBS, ("left_hip", "right_hip"))["MPJPE"].mean() < 90
 
 
-def test_the_hypotheses_spread_as_widely_as_the_radius(lifter, walk):
+def test_the_hypotheses_spread_about_half_the_radius(lifter, walk):
     motion = lifter.lift(film(walk.joints), height=1.72, **VIDEO)
     distances = np.linalg.norm(motion.hypotheses - motion.joints, axis=-1)
-    assert 0.75 < (distances < motion.radius90)[..., 1:].mean() < 0.97
+    assert 0.35 < distances.mean() / motion.radius90.mean() < 0.6
 
 
 def test_a_lifter_can_be_sent_to_another_process(walk):

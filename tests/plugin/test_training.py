@@ -5,10 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
-from scenes import EXAMPLE, ROOT
+from manual import commands
+from scenes import EXAMPLE, ROOT, millimetres
 
+from mmpose_diffusion import Scene, write_scene
 from mmpose_diffusion.inference.weights import SHIPPED
 from mmpose_diffusion.plugin import checkpoints
 from mmpose_diffusion.plugin.estimators import DiffusionPoseEstimator
@@ -188,3 +191,16 @@ def test_two_processes_train_and_evaluate_as_one(tool, data):
     tool("test.py", config(name), "work/epoch_1.pth", "--out", "out.json", *options, *as_validation, *sampler)
     for measure in ("P-Agg/MPJPE", "P-Agg/MPJAE", "J-Agg/P-MPJPE"):
         assert together[measure] == pytest.approx(figures()[measure], rel=1e-5)
+
+
+def test_the_manuals_fine_tuning_runs(tool, cli, walk):
+    for name in ("configs", "mmpose_diffusion"):
+        Path(name).symlink_to(ROOT / name)
+    for name in "abc":
+        write_scene(f"my_bvh_files/{name}.bvh", Scene.of(walk))
+    corpus, train = (words for words in commands("docs/training.md", "python") if "data/mine" in " ".join(words))
+    tool(Path(corpus[1]).name, *corpus[2:])
+    tool(Path(train[1]).name, *train[2:], *SIMULATED)
+    cli(*commands("docs/training.md", "mmpose-diffusion")[0][1:])
+    cli("lift", EXAMPLE, "-o", "out.npz", "--weights", "mine.safetensors")
+    assert 0 < millimetres(np.load("out.npz")["joints"][0], walk.joints) < 30
