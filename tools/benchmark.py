@@ -72,7 +72,8 @@ def main() -> None:
     print(
         f"{hardware}, {torch.get_num_threads()} threads, torch {torch.__version__}, {resolve_precision('auto', device)}"
     )
-    print("\n| Work | How | Seconds | Frames/s | Speed-up | Peak GB | |\n" + "|---" * 7 + "|")
+    if groups != ["steps"]:
+        print("\n| Work | How | Seconds | Frames/s | Speed-up | Peak GB | |\n" + "|---" * 7 + "|")
     for case in (case for group in groups if group in GROUPS for case in GROUPS[group](device)):
         report(case)
     if "steps" in groups:

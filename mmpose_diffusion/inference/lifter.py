@@ -30,7 +30,7 @@ from .tracking import track_people
 from .weights import load_model
 
 # Without a height, each joint is also off by a share of its distance from the pelvis.
-_SIZE_RADIUS_PER_METRE = 0.09
+_SIZE_RADIUS_PER_METRE = 0.08
 # The network bridges a gap from both sides for this long; beyond it, poses are only joined up.
 _BRIDGED_SECONDS = 0.5
 _UNKNOWN_RADIUS_PER_METRE = 1.2
