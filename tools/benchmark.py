@@ -43,7 +43,7 @@ def report(case: Case) -> None:
     results = {name: in_new_process(_with_memory, side) for name, side in case.sides.items()}
     baseline = next(iter(results.values()))[0]
     for index, (name, (timing, memory)) in enumerate(results.items()):
-        ratio = f"{baseline.per_frame / timing.per_frame:.1f}x" if index and case.compared else ""
+        ratio = f"{baseline.per_frame / timing.per_frame:.2g}x" if index and case.compared else ""
         rate = f"{1 / timing.per_frame:,.0f}" if timing.frames else ""
         gap = ""
         if index and timing.poses is not None and baseline.poses is not None:
