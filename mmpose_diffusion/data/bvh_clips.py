@@ -49,7 +49,7 @@ def read_bvh_clip(path: Path, fps: float, renamed: dict[str, str]) -> np.ndarray
             raise ValueError(f"{path} has no joint for {joint}; name it with --joint {joint}=NAME")
         return index
 
-    at = {"root": positions[:, 0]}
+    at = {}
     for side in ("left", "right"):
         for part, names in _NAMES.items():
             usual = [form for name in names for form in (side + name, side[0] + name, name + side[0], name + side)]

@@ -5,8 +5,6 @@ import torch
 from scipy.linalg import solveh_banded
 from torch import Tensor
 
-_DIFFERENCES = ((-1, 1), (1, -2, 1), (-1, 3, -3, 1))
-
 
 def smooth(values: Tensor, weights: Tensor, stiffness: float, tension: float, grace: float = 0) -> Tensor:
     """Smooth `values` (..., frames, channels) with `weights` (..., frames), in time linear in their number.
@@ -15,8 +13,11 @@ def smooth(values: Tensor, weights: Tensor, stiffness: float, tension: float, gr
     cubic and a quintic. A series with no weight at all becomes zero.
     """
     frames, channels = values.shape[-2:]
-    bands = np.zeros((4 if grace else 3, frames))
-    for penalty, stencil in zip((tension, stiffness, grace)[: len(bands) - 1], _DIFFERENCES, strict=False):
+    terms = [(tension, (-1, 1)), (stiffness, (1, -2, 1))]
+    if grace:
+        terms.append((grace, (-1, 3, -3, 1)))
+    bands = np.zeros((len(terms) + 1, frames))
+    for penalty, stencil in terms:
         count = max(frames - len(stencil) + 1, 0)
         for first, factor in enumerate(stencil):
             for band, other in enumerate(stencil[first:]):
@@ -35,8 +36,10 @@ def smooth_joints(points: Tensor, seen: Tensor, *penalties: float) -> Tensor:
     return smooth(points.transpose(-2, -3), seen.transpose(-1, -2), *penalties).transpose(-2, -3)
 
 
-def fill_gaps(points: Tensor, seen: Tensor) -> Tensor:
-    """Join the seen points of each joint with straight lines, and hold the first and last."""
+def fill_gaps(points: Tensor, seen: Tensor, stiffness: float = 0, tension: float = 1e-4, grace: float = 0) -> Tensor:
+    """Join the seen points of each joint: by default with straight lines, holding the first and last."""
     if seen.all():
         return points
-    return points.where(seen[..., None], smooth_joints(points.where(seen[..., None], 0), seen, 0, 1e-4))
+    return points.where(
+        seen[..., None], smooth_joints(points.where(seen[..., None], 0), seen, stiffness, tension, grace)
+    )

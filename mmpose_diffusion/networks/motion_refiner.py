@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from ..geometry.body import bone_lengths
 from ..geometry.skeletons import H36M
-from ..geometry.smoothing import smooth_joints
+from ..geometry.smoothing import fill_gaps, smooth_joints
 from .base import Features, full_precision
 from .conditions import Lens
 from .ray_lifter import RayLifter
@@ -57,7 +57,7 @@ class MotionRefiner(ResidualDenoiser):
             seen = condition[..., 3:] > 0
             poses = condition[..., :3] * seen
             stiff = smooth_joints(poses, seen[..., 0], 20, 0.1)
-            filled = poses.where(seen, smooth_joints(poses, seen[..., 0], 1e-3, 2e-6, 1e-3))
+            filled = fill_gaps(poses, seen[..., 0], stiffness=1e-3, tension=2e-6, grace=1e-3)
             size = (bone_lengths(stiff).mean((1, 2)) / _USUAL_BONE_METRES).clamp_min(0.05).view(-1, 1, 1, 1)
             before, after = neighbours_in_time(filled)
             roughness = (before + after - 2 * filled) * seen / size
