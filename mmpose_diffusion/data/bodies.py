@@ -44,10 +44,13 @@ def vary_bodies(rig: Tensor, dice: Dice) -> Tensor:
 
     chest = frame_from(rig[:, :, 2] - rig[:, :, 0], rig[:, :, 4] - rig[:, :, 7])
     borrowed = (bones[:, :, _ARMS] @ chest.mT).roll(1, 0) @ chest
-    bones[:, :, _ARMS] = torch.where(dice.chance(0.1, 1, 1, 1), borrowed, bones[:, :, _ARMS])
+    bones[:, :, _ARMS] = torch.where(dice.chance(0.15, 1, 1, 1), borrowed, bones[:, :, _ARMS])
 
-    bend = dice.normal(1, len(RIG), 3) * torch.deg2rad(_BEND_DEGREES)[:, None] * dice.uniform(0, 1.3, 1, 1, 1)
-    bones = normalize(bones + torch.linalg.cross(bend.expand_as(bones), bones), dim=-1) * bones.norm(dim=-1)[..., None]
+    # A habit of posture turns with the body, and is much alike on both sides. An axis mirrors with a change of sign.
+    habit = dice.normal(1, len(RIG), 3)
+    habit = (habit - dice.uniform(0, 1, 1, 1, 1).sqrt() * mirror(habit, RIG.mirror)) * 0.8
+    bend = habit * torch.deg2rad(_BEND_DEGREES)[:, None] * dice.uniform(0, 1.3, 1, 1, 1) @ chest
+    bones = normalize(bones + torch.linalg.cross(bend, bones), dim=-1) * bones.norm(dim=-1)[..., None]
 
     stretch = (dice.normal(8) * torch.tensor([0.04, 0.08, 0.05, 0.045, 0.06, 0.03, 0.03, 0.03])).exp()
     # CMU's forearms are about 18 cm long, where detectors and other data sets see about 25.

@@ -96,7 +96,7 @@ class Corpus:
             heights = self.joints[..., 1] - self.joints[:, :1, 1]
             unusual = (heights - heights.median(0).values).abs().mean(1)
             per_clip = long_enough / self.fps * (self.durations + 3) ** -0.3
-            self._odds[span] = (per_clip[self._clip_of_frame] * (1 + (unusual / 0.1).clamp(max=2))).double().cumsum(0)
+            self._odds[span] = (per_clip[self._clip_of_frame] * (1 + (unusual / 0.07).clamp(max=4))).double().cumsum(0)
         return self._odds[span]
 
 

@@ -46,8 +46,8 @@ def draw_layouts(dice: Dice) -> Tensor:
 def detect(joints: Tensor, dice: Dice, fps: float, strongest: float = 0.045) -> tuple[Tensor, Tensor]:
     """Noisy rays (N, frames, 17, 2) and scores (N, frames, 17) for camera-frame joints.
 
-    The error is bias, drift, jitter, bursts and left/right confusion. Its size for each axis, in metres at the
-    person, ranges from none to `strongest`.
+    The error is bias, drift, jitter, bursts, left/right confusion, and a part that the pose decides. Its size for each
+    axis, in metres at the person, ranges from none to `strongest`.
     """
     _, frames, count, _ = joints.shape
     rays, depth = joints[..., :2] / joints[..., 2:], joints[..., 2:]
@@ -61,12 +61,14 @@ def detect(joints: Tensor, dice: Dice, fps: float, strongest: float = 0.045) -> 
     trouble = dice.uniform(0, 0.7, 1, 1, 1) * dice.drift(span(0.1, 1), frames, count, 1)
     trouble = trouble + dice.uniform(-0.5, 1.5, 1, 1, 1).clamp(min=0) * (depth - depth[:, :, :1])
     trouble = trouble + dice.uniform(0, 0.4, 1, 1, 1) * speed.log1p() + 0.15 * dice.normal(1, count, 1) - 0.15
-    shares = dice.log_uniform(0.2, 1, 4, 1, 1, 1)
-    bias, slow, quick, jitter = (shares / shares.norm(dim=1, keepdim=True)).unbind(1)
+    shares = dice.log_uniform(0.2, 1, 5, 1, 1, 1)
+    # Filtered or fast footage hardly jitters, and is no more right for that.
+    shares[:, 3:] *= torch.where(dice.chance(0.25, 1, 1, 1, 1), dice.log_uniform(0.15, 1, 1, 1, 1, 1), 1.0)
+    posed, bias, slow, quick, jitter = (shares / shares.norm(dim=1, keepdim=True)).unbind(1)
     wander = slow * dice.drift(span(0.3, 1.5), frames, count, 2) + quick * dice.drift(span(0.07, 0.3), frames, count, 2)
     error = (wander + jitter * dice.normal(frames, count, 2)) * trouble.exp()
     error = error + bias * dice.normal(1, count, 2) * (1 + 1.5 * _VAGUE[:, None] * dice.chance(0.25, 1, 1, 1))
-    error = error * strength * _DIFFICULTY[:, None]
+    error = (error + posed * _error_of_pose(joints, dice)) * strength * _DIFFICULTY[:, None]
 
     noisy = strength.flatten() > 0.004
     bursts = dice.spells(noisy * dice.log_uniform(0.002, 0.05), span(0.02, 0.25), frames, count, 1)
@@ -85,6 +87,13 @@ def detect(joints: Tensor, dice: Dice, fps: float, strongest: float = 0.045) -> 
     doubt = doubt + 0.3 * dice.normal(1, count) + 0.3 * dice.drift(span(0.03, 0.5), frames, count)
     scores = torch.sigmoid(dice.uniform(1, 3.5, 1, 1) - dice.uniform(0.5, 2.5, 1, 1) * doubt)
     return detected, torch.where(dice.chance(0.5, 1, 1), scores, 1.0)
+
+
+def _error_of_pose(joints: Tensor, dice: Dice) -> Tensor:
+    """Unit noise (N, frames, 17, 2) that is the same whenever a pose comes back, as a real detector's is."""
+    count = joints.shape[2]
+    phase = (joints - joints[:, :, :1]).flatten(2) @ dice.normal(3 * count, 2 * count) * dice.log_uniform(0.5, 3, 1, 1)
+    return 2**0.5 * (phase + dice.uniform(0, 2 * torch.pi, 1, 2 * count)).sin().unflatten(-1, (count, 2))
 
 
 def hide(rays: Tensor, scores: Tensor, dice: Dice, fps: float) -> tuple[Tensor, Tensor]:
