@@ -99,6 +99,12 @@ class PriorWeightsHook(Hook):
 class ResumableEarlyStoppingHook(EarlyStoppingHook):
     """mmengine's own starts counting again after a resume."""
 
+    def before_train(self, runner: Runner) -> None:
+        # A checkpoint is written before its epoch's validation is counted, so a resumed run repeats that.
+        loop = runner.train_loop
+        if runner.val_loop and runner.epoch >= max(loop.val_begin, 1) and runner.epoch % loop.val_interval == 0:
+            runner.val_loop.run()
+
     def before_save_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
         checkpoint["meta"]["early_stopping"] = (self.best_score, self.wait_count)
 

@@ -146,6 +146,16 @@ def test_a_run_killed_while_saving_resumes_to_the_same_weights(tool, data, monke
     torch.testing.assert_close(resumed, unbroken, atol=0, rtol=0)
 
 
+def test_early_stopping_keeps_its_count_across_a_resume(tool, data):
+    name = "temporal_refiner_16"
+    stuck = ["optim_wrapper.optimizer.lr=0", "train_cfg.val_interval=1", "default_hooks.early_stopping.patience=2"]
+    tool("train.py", config(name), *flags(name, data, *stuck, epochs=2))
+    for _ in range(2):
+        tool("train.py", config(name), "--resume", *flags(name, data, *stuck, epochs=9))
+        assert checkpoints.latest_checkpoint("work").endswith("epoch_3.pth")
+    assert [path.name for path in Path("work").glob("best_*")] == ["best_P-Agg_MPJPE_epoch_1.pth"]
+
+
 def test_a_loss_that_is_not_finite_stops_the_run(tool, data, monkeypatch):
     name, loss = "ray_lifter_cmu", DiffusionPoseEstimator.loss
 
