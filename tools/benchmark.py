@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from benchmark_cases import everyday, networks
+from benchmark_cases import everyday, loaders, networks
 from benchmark_cases.timing import Case, Timing
 
 from mmpose_diffusion.networks.precision import choose_device, resolve_precision
@@ -25,6 +25,7 @@ GROUPS: dict[str, Callable[[torch.device], list[Case]]] = {
     "thesis": networks.thesis_cases,
     "lifter": everyday.lifter_cases,
     "jobs": everyday.job_cases,
+    "loaders": loaders.loader_cases,
 }
 
 
