@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -23,7 +23,8 @@ class Sampler:
     eta: float = 1.0
     """0 is deterministic after the first draw; 1 adds as much noise as DDPM."""
     flip: bool | str = False
-    """Average each step with the step for the mirrored input; or, at half the cost, "alternate" between hypotheses."""
+    """Average each step with the step for the mirrored input. At half the cost, "alternate" mirrors every other
+    hypothesis; or, if there is only one and the network allows it, every other frame."""
     method: str = "ddim"
     """ "ddpm" visits every time of the schedule with the posterior variance, whatever `steps` and `eta` are."""
 
@@ -37,6 +38,9 @@ class Sampler:
             raise ValueError(f"flip must be True, False or 'alternate', not {self.flip!r}")
         if self.method not in ("ddim", "ddpm"):
             raise ValueError(f"unknown sampling method {self.method!r}; choose ddim or ddpm")
+
+    def for_precision(self, precision: str) -> "Sampler":
+        return replace(self, flip="alternate") if precision == "fast" and self.flip else self
 
     def run(
         self,

@@ -61,9 +61,7 @@ class Lifter:
         chosen = {
             name: value for name, value in {"hypotheses": hypotheses, "steps": steps}.items() if value is not None
         }
-        self.sampler = Sampler(**{**self.spec.sampler, **chosen})
-        if precision == "fast" and self.sampler.flip:
-            self.sampler = replace(self.sampler, flip="alternate")
+        self.sampler = Sampler(**{**self.spec.sampler, **chosen}).for_precision(precision)
         self.aggregator = aggregator or self.spec.aggregator
         if self.aggregator not in AGGREGATORS:
             raise ValueError(f"unknown aggregator {aggregator!r}; choose from {', '.join(AGGREGATORS)}")

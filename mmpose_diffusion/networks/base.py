@@ -13,6 +13,8 @@ class Denoiser(nn.Module):
 
     takes = "screen"
     """The kind of condition; see `make_condition`."""
+    can_skip_frames = False
+    """Whether `denoise` takes a part of a window, whose frames' indices (N, frames) are in `features["places"]`."""
     bytes_per_frame = 2**18
     """Roughly the activations that `denoise` holds at once for each frame."""
 

@@ -13,6 +13,7 @@ class MixSTE(Denoiser):
     With `conditioned_on_noise` off, it is the plain lifter: keypoints in, poses out.
     """
 
+    can_skip_frames = True
     values_per_thread = 2**18
 
     def __init__(
@@ -47,7 +48,8 @@ class MixSTE(Denoiser):
         for layer, (spatial, temporal) in enumerate(zip(self.STEblocks, self.TTEblocks, strict=True)):
             tokens = self._mix(spatial, self.Spatial_norm, tokens)
             if layer == 0:
-                tokens = tokens + self.Temporal_pos_embed
+                codes = self.Temporal_pos_embed
+                tokens = tokens + (codes[0, features["places"][:, None]] if "places" in features else codes)
             tokens = self._mix(temporal, self.Temporal_norm, tokens)
         with full_precision(noisy):
             return self.head(tokens)

@@ -69,15 +69,21 @@ class PoseDiffusion(nn.Module):
             condition = torch.cat([condition, mirror(condition, self.input_mirror)])
         features = self.denoiser.encode(condition)
         plain = {name: value[:windows] for name, value in features.items()}
+        flipped = {name: value[windows:] for name, value in features.items()}
+        can_skip_frames = self.denoiser.can_skip_frames and self.prediction != "noise" and frames > 2
         broadcast = {name: value[:, None] for name, value in plain.items()}
 
         def predict_clean(state: Tensor, t: int) -> Tensor:
             if sampler.flip == "alternate" and sampler.hypotheses > 1:
-                flipped = {name: value[windows:] for name, value in features.items()}
                 output = torch.empty_like(state)
                 output[:, ::2] = self._denoise_in_chunks(state[:, ::2], t, plain)
-                odd = self._denoise_in_chunks(mirror(state[:, 1::2], self.output_mirror), t, flipped)
-                output[:, 1::2] = mirror(odd, self.output_mirror)
+                output[:, 1::2] = self._denoise_mirrored(state[:, 1::2], t, flipped)
+            elif sampler.flip == "alternate" and can_skip_frames:
+                output = torch.empty_like(state)
+                output[:, :, ::2] = self._denoise_in_chunks(state[:, :, ::2], t, _every_other_frame(plain, 0))
+                output[:, :, 1::2] = self._denoise_mirrored(state[:, :, 1::2], t, _every_other_frame(flipped, 1))
+                # A frame's neighbours stand in for its other flip.
+                output[:, :, 1:-1] = (output[:, :, :-2] + 2 * output[:, :, 1:-1] + output[:, :, 2:]) / 4
             elif sampler.flip:
                 both = self._denoise_in_chunks(torch.cat([state, mirror(state, self.output_mirror)]), t, features)
                 output = (both[:windows] + mirror(both[windows:], self.output_mirror)) / 2
@@ -102,6 +108,9 @@ class PoseDiffusion(nn.Module):
             noisy = self.normaliser.clamp(noisy)
         return self.denoiser.denoise(noisy, t, features).float()
 
+    def _denoise_mirrored(self, state: Tensor, t: int, flipped: Features) -> Tensor:
+        return mirror(self._denoise_in_chunks(mirror(state, self.output_mirror), t, flipped), self.output_mirror)
+
     def _denoise_in_chunks(self, state: Tensor, t: int, features: Features) -> Tensor:
         """Windows, flips and hypotheses share one batch axis, which is cut to fit the memory budget."""
         rows = state.flatten(0, 1)
@@ -112,6 +121,12 @@ class PoseDiffusion(nn.Module):
             for noisy, window in zip(rows.split(size), window_of_row.split(size), strict=True)
         ]
         return torch.cat(outputs).view_as(state)
+
+
+def _every_other_frame(features: Features, first: int) -> Features:
+    windows, frames = features["condition"].shape[:2]
+    places = torch.arange(frames, device=features["condition"].device).expand(windows, -1)
+    return {name: value[:, first::2] for name, value in {**features, "places": places}.items()}
 
 
 def _memory_budget(device: torch.device) -> int:

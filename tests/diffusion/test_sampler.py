@@ -77,6 +77,39 @@ def test_flipping_makes_the_model_symmetric_whatever_the_batch_size():
     torch.testing.assert_close(mirror(flipped, H36M.mirror), plain, atol=1e-5, rtol=0)
 
 
+class Echo(Denoiser):
+    """Returns its condition, shifted along x by a bias that flipping cancels, and along y by the frame's index."""
+
+    can_skip_frames, frames_seen = True, 0
+
+    def denoise(self, noisy, t, features):
+        self.frames_seen += noisy.shape[:2].numel()
+        places = features.get("places", torch.arange(noisy.shape[1]))
+        return features["condition"] + torch.tensor([0.1, 0, 0]) + places[..., None, None] * torch.tensor([0, 0.01, 0])
+
+
+@given(st.integers(3, 12), st.integers(1, 3))
+def test_alternate_frames_do_the_work_of_both_flips_on_steady_motion(frames, steps):
+    start, speed = 0.1 * noise(frames)((2, 2, 1, 17, 3))
+    motion, results = start + speed * torch.arange(frames)[:, None, None], []
+    for flip, passes in ((True, 2), ("alternate", 1)):
+        model = ModelSpec({}, {}, 50).build(Echo())
+        results.append(model.sample(motion, Sampler(1, steps, flip=flip), noise())[0][:, :, 1:-1])
+        assert model.denoiser.frames_seen == 2 * frames * steps * passes
+    torch.testing.assert_close(*results, atol=1e-5, rtol=0)
+
+
+@torch.no_grad()
+def test_mixste_knows_each_frame_by_its_place():
+    torch.manual_seed(0)
+    network, order, t = MixSTE(frames=5, width=32, depth=2).eval(), [3, 0, 4, 1, 2], torch.tensor([10, 900])
+    network.Temporal_pos_embed.normal_()
+    noisy, condition = noise()((2, 5, 17, 3)), noise(1)((2, 5, 17, 2))
+    shuffled = {"condition": condition[:, order], "places": torch.tensor([order, order])}
+    expected = network.denoise(noisy, t, {"condition": condition})[:, order]
+    torch.testing.assert_close(network.denoise(noisy[:, order], t, shuffled), expected, atol=1e-5, rtol=0)
+
+
 @pytest.mark.parametrize(("precision", "metres"), [("float32", 1e-5), ("bfloat16", 0.005), ("fast", 0.015)])
 def test_the_tuned_paths_agree_with_the_plain_one(precision, metres):
     torch.manual_seed(0)

@@ -1,6 +1,5 @@
 """The papers' networks at full size, with random weights, against the plain way of running them."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -65,8 +64,7 @@ def sample(spec: ModelSpec, sampler: Sampler, frames: int, device: torch.device,
     model = build(spec, device, plain, 1 + bool(sampler.flip)).eval().requires_grad_(False)
     if not plain:
         store_products_in(model, precision, device)
-    if precision == "fast" and sampler.flip:
-        sampler = replace(sampler, flip="alternate")
+    sampler = sampler.for_precision(precision)
     network = SequenceModel(model, Windowing(**spec.windows), precision)
     condition = 0.3 * torch.randn(frames, 17, 2 if spec == D3DP else 4, generator=torch.Generator().manual_seed(0))
     short = sampler.hypotheses * sampler.steps == 1 or device.type == "cuda"
