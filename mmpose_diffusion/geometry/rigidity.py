@@ -15,13 +15,12 @@ _TUNED_FPS, _STIFFNESS = 15, 5.0
 _NEWTON_STEPS = 3
 
 
-def settle_bones(poses: Tensor, roots: Tensor, rays: Tensor, seen: Tensor, fps: float) -> tuple[Tensor, Tensor]:
+def settle_bones(poses: Tensor, roots: Tensor, misses: Tensor, seen: Tensor, fps: float) -> tuple[Tensor, Tensor]:
     """Root-relative `poses` (frames, 17, 3) whose bones are nearly constant, and those lengths (17,).
 
-    `roots` is (frames, 1, 3); `rays` (frames, 17, 2) and `seen` (frames, 17) are the keypoints.
+    `roots` is (frames, 1, 3); `misses` (frames, 17, 2) lead from the joints to their keypoints, where `seen`.
     """
-    placed = poses + roots
-    miss = (rays * placed[..., 2:] - placed[..., :2]).norm(dim=-1)[seen].median()
+    miss = misses.norm(dim=-1)[seen].median()
     anchored = (seen[:, 1:] & seen[:, H36M_PARENTS[1:]])[..., None]
     slack = torch.where(anchored, (_SLACK + _SLACK_PER_METRE * miss).clamp(max=1), 1.0).square()
     sight, bones = normalize(roots, dim=-1), joints_to_bones(poses)[:, 1:]

@@ -28,6 +28,11 @@ def _offsets(poses: Tensor, rays: Tensor, depth: Tensor) -> Tensor:
     return rays * (poses[..., 2:] + depth[..., None, None]) - poses[..., :2]
 
 
+def misses_of(joints: Tensor, rays: Tensor) -> Tensor:
+    """Metres (..., joints, 2) across the picture from camera-frame `joints` to their rays."""
+    return rays * joints[..., 2:] - joints[..., :2]
+
+
 def solve_root(poses: Tensor, rays: Tensor, weights: Tensor) -> Tensor:
     """The least-squares translation (..., 3) of each frame by itself."""
     depth, _ = _depth(poses, rays, weights, rays)

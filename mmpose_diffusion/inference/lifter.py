@@ -12,9 +12,10 @@ from torch import Tensor
 from ..diffusion.sampler import Sampler
 from ..geometry.body import STANDARD_HEIGHT, estimate_stature, with_bone_lengths
 from ..geometry.camera import Camera, pixels_to_rays
+from ..geometry.jitter import calm_jitter
 from ..geometry.resampling import frames_at_rate, interpolate, pool
 from ..geometry.rigidity import settle_bones
-from ..geometry.root import solve_root_path
+from ..geometry.root import misses_of, solve_root_path
 from ..geometry.skeletons import H36M, convert_joints, get_skeleton
 from ..geometry.smoothing import fill_gaps
 from ..io.mmpose_results import detections_from_results
@@ -172,7 +173,9 @@ class Lifter:
         rays = rays.nan_to_num()
         roots = solve_root_path(poses, rays, seen.float(), rate)[:, None]
         if self.network.predicts_mean:
-            poses, lengths = settle_bones(poses, roots, rays, seen, rate)
+            misses = misses_of(poses + roots, rays)
+            poses, lengths = settle_bones(poses, roots, misses, seen, rate)
+            poses = poses if live else calm_jitter(poses, misses, seen)  # At the newest frame it would lag.
             joints = with_bone_lengths(interpolate(poses, frames), lengths)
         else:
             joints = interpolate(poses, frames)  # A paper's model keeps its poses as published.

@@ -9,9 +9,10 @@ from scipy.spatial.transform import Rotation
 from mmpose_diffusion.geometry.alignment import align
 from mmpose_diffusion.geometry.body import bone_lengths, bones_to_joints, joints_to_bones, with_bone_lengths
 from mmpose_diffusion.geometry.camera import Camera, pixels_to_rays, project
+from mmpose_diffusion.geometry.jitter import calm_jitter
 from mmpose_diffusion.geometry.resampling import interpolate, pool
 from mmpose_diffusion.geometry.rigidity import settle_bones
-from mmpose_diffusion.geometry.root import solve_root, solve_root_path
+from mmpose_diffusion.geometry.root import misses_of, solve_root, solve_root_path
 from mmpose_diffusion.geometry.skeletons import COCO, H36M, SKELETONS, convert_joints, get_skeleton
 from mmpose_diffusion.geometry.smoothing import fill_gaps, smooth
 from mmpose_diffusion.geometry.transforms import axis_angle_to_matrix, look_along, mirror
@@ -144,6 +145,23 @@ def test_constant_bones_mend_depth(seed):
     truth, roots = bones_to_joints(bones), torch.tensor([0, 0, 50.0]).expand(90, 1, 3)
     flattened, placed = truth * torch.tensor([1, 1, 0.7]), truth + roots
     seen = torch.ones(90, 17, dtype=torch.bool)
-    poses, lengths = settle_bones(flattened, roots, placed[..., :2] / placed[..., 2:], seen, 15)
+    misses = misses_of(flattened + roots, placed[..., :2] / placed[..., 2:])
+    poses, lengths = settle_bones(flattened, roots, misses, seen, 15)
     assert (poses - truth).norm(dim=-1).mean() < 0.5 * (flattened - truth).norm(dim=-1).mean()
     assert (lengths[1:] - 0.25).abs().mean() < 0.01
+
+
+@given(seeds)
+def test_jitter_goes_and_a_fast_joint_keeps_its_swing(seed):
+    truth, seen = normal(seed, 17, 3).repeat(90, 1, 1), normal(seed + 1, 90, 17) > -1
+    truth[:, 16, 0] += 0.3 * torch.sin(torch.arange(90.0))
+    noise = 0.01 * normal(seed + 2, 90, 17, 3)
+    error = (calm_jitter(truth + noise, noise[..., :2], seen) - truth).norm(dim=-1).mean(0) / noise.norm(dim=-1).mean(0)
+    assert error[:16].mean() < 0.6 and error[16] < 1
+
+
+@given(seeds, st.integers(1, 40))
+def test_a_steady_miss_or_a_shaking_camera_is_no_jitter(seed, frames):
+    poses, seen = 0.05 * normal(seed, frames, 17, 3), torch.ones(frames, 17, dtype=torch.bool)
+    misses = 0.05 * (normal(seed + 1, 1, 17, 2) + normal(seed + 2, frames, 1, 2))
+    assert (calm_jitter(poses, misses, seen) - poses).norm(dim=-1).mean() < 1e-3
