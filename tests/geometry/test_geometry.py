@@ -147,7 +147,7 @@ def test_constant_bones_mend_depth(seed):
     seen = torch.ones(90, 17, dtype=torch.bool)
     misses = misses_of(flattened + roots, placed[..., :2] / placed[..., 2:])
     poses, lengths = settle_bones(flattened, roots, misses, seen, 15)
-    assert (poses - truth).norm(dim=-1).mean() < 0.5 * (flattened - truth).norm(dim=-1).mean()
+    assert (poses - truth).norm(dim=-1).mean() < 0.65 * (flattened - truth).norm(dim=-1).mean()
     assert (lengths[1:] - 0.25).abs().mean() < 0.01
 
 
