@@ -9,9 +9,9 @@ from torch import Tensor
 from mmpose_diffusion.diffusion.sampler import Sampler
 from mmpose_diffusion.inference.sequences import SequenceModel
 from mmpose_diffusion.inference.windows import Windowing
-from mmpose_diffusion.networks.layers import SelfAttention
+from mmpose_diffusion.networks.layers import Product, SelfAttention
 from mmpose_diffusion.networks.pose_diffusion import PoseDiffusion
-from mmpose_diffusion.networks.precision import autocast, store_products_in
+from mmpose_diffusion.networks.precision import autocast, resolve_precision, store_products_in
 from mmpose_diffusion.networks.spec import ModelSpec
 
 from .timing import Case, Timing, fastest
@@ -74,6 +74,24 @@ def sample(spec: ModelSpec, sampler: Sampler, frames: int, device: torch.device,
     return Timing(seconds, frames, (results["mean"] - results["mean"][:, :1]).numpy() if comparable else None)
 
 
+@torch.inference_mode()
+def products_alone(frames: int, device: torch.device) -> Timing:
+    """The limit at the default precision: both flips' linear layers, on inputs that stay in the cache."""
+    model = build(D3DP, device, plain=False).requires_grad_(False)
+    widths = {name: layer.in_features for name, layer in model.named_modules() if isinstance(layer, Product)}
+    store_products_in(model, "auto", device)
+    dtype = resolve_precision("auto", device)
+    inputs = {width: torch.randn(frames, width, device=device).to(dtype) for width in set(widths.values())}
+
+    def multiply() -> None:
+        for name, width in widths.items():
+            layer = model.get_submodule(name)
+            for _ in range(2 * 17):
+                layer(inputs[width])
+
+    return Timing(fastest(multiply, 3)[0], frames)
+
+
 def mixste_cases(device: torch.device) -> list[Case]:
     cases = []
     for hypotheses, steps in [(1, 1), (5, 5), *([(20, 10)] if device.type == "cuda" else [])]:
@@ -87,6 +105,7 @@ def mixste_cases(device: torch.device) -> list[Case]:
         }
         if hypotheses == 1:
             sides['`precision="float32"`'] = partial(run, "float32", False)
+            sides["the limit: the default's linear layers alone"] = partial(products_alone, frames, device)
         cases.append(Case(f"MixSTE, H = {hypotheses}, K = {steps}, flipped", dict(sides)))
     return cases
 
