@@ -30,8 +30,9 @@ from .stream import Stream
 from .tracking import track_people
 from .weights import load_model
 
-# Without a height, each joint is also off by a share of its distance from the pelvis.
-_SIZE_RADIUS_PER_METRE = 0.08
+# A wrong size puts each joint off by a share of its distance from the pelvis, and even a height leaves some of that.
+# Calibrated on the validation benchmark, with heights drawn from the training performers'.
+_SIZE_DOUBT, _SIZE_DOUBT_WITH_HEIGHT = 0.1, 0.04
 # The network bridges a gap from both sides for this long; beyond it, poses are only joined up.
 _BRIDGED_SECONDS = 0.5
 _UNKNOWN_RADIUS_PER_METRE = 1.2
@@ -238,7 +239,7 @@ class Lifter:
         if self.spec.radius_scale is None:
             return poses, None
         radius = results["radius90"] * (scale * self.spec.radius_scale)
-        return poses, radius if height else torch.hypot(radius, _SIZE_RADIUS_PER_METRE * poses.norm(dim=-1))
+        return poses, torch.hypot(radius, (_SIZE_DOUBT_WITH_HEIGHT if height else _SIZE_DOUBT) * poses.norm(dim=-1))
 
     def _as_h36m(self, observed: Tensor) -> tuple[Tensor, Tensor]:
         if self._input == H36M:
