@@ -17,7 +17,7 @@ model = dict(
 )
 
 corpus = dict(data_root="data/cmu", files=["corpus_12fps.npz", "corpus_60fps.npz"], fps=fps)
-epochs, batches = 16, 1000
+epochs, batches = 16, 3000
 train_dataloader = dict(
     batch_size=1,
     sampler=dict(type="FreshIndexSampler"),
@@ -25,7 +25,7 @@ train_dataloader = dict(
     dataset=dict(
         type="SimulatedLiftingBatches",
         split="train",
-        lengths=[1, 8, 16, 32, 32, 48, 64, 96],
+        lengths=[1, 8, 16, 32, 32, 48, 48, 64, 96],
         frames=2048,
         batches=batches,
         **corpus,
