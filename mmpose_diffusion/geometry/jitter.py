@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from .root import mean_over_joints
 from .smoothing import smooth_joints
 
 # Tuned on the validation benchmark. Accelerations are in metres for each frame squared.
@@ -20,8 +21,7 @@ def calm_jitter(poses: Tensor, misses: Tensor, seen: Tensor) -> Tensor:
     if not in_a_row.any():
         return poses
     # What all the joints share is the camera's shake, or the root's.
-    weights = seen[..., None].to(misses)
-    misses = misses - (misses * weights).sum(1, keepdim=True) / weights.sum(1, keepdim=True).clamp_min(1)
+    misses = misses - mean_over_joints(misses, seen.to(misses))[:, None]
     jitter = misses.diff(n=2, dim=0).norm(dim=-1)[in_a_row].median()
     pilot = smooth_joints(poses, torch.ones_like(seen), _PILOT_STIFFNESS, 0)
     energy = F.pad(pilot.diff(n=2, dim=0).square().sum(-1).T, (_REACH + 1, _REACH + 1), "replicate")

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from .smoothing import smooth
 
@@ -12,20 +13,20 @@ _OUTLIER_METRES = 0.06
 _TUNED_FPS, _DEPTH_STIFFNESS, _SIDEWAYS_STIFFNESS = 15, 1.5, 4.0
 
 
-def _mean(values: Tensor, weights: Tensor) -> Tensor:
+def mean_over_joints(values: Tensor, weights: Tensor) -> Tensor:
     return (values * weights[..., None]).sum(-2) / weights.sum(-1, keepdim=True).clamp_min(1e-9)
 
 
 def _depth(poses: Tensor, rays: Tensor, weights: Tensor, guide: Tensor) -> tuple[Tensor, Tensor]:
     """Z in x + X = ray * (z + Z), and its weight. With the rays as `guide`, this is least squares."""
-    lever = (guide - _mean(guide, weights)[..., None, :]) * weights[..., None]
+    lever = (guide - mean_over_joints(guide, weights)[..., None, :]) * weights[..., None]
     weight = (lever * rays).sum((-2, -1))
     return (lever * (poses[..., :2] - rays * poses[..., 2:])).sum((-2, -1)) / weight.clamp_min(1e-12), weight
 
 
 def _offsets(poses: Tensor, rays: Tensor, depth: Tensor) -> Tensor:
     """The X and Y that each joint asks for."""
-    return rays * (poses[..., 2:] + depth[..., None, None]) - poses[..., :2]
+    return misses_of(poses + pad(depth[..., None, None], (2, 0)), rays)
 
 
 def misses_of(joints: Tensor, rays: Tensor) -> Tensor:
@@ -36,7 +37,7 @@ def misses_of(joints: Tensor, rays: Tensor) -> Tensor:
 def solve_root(poses: Tensor, rays: Tensor, weights: Tensor) -> Tensor:
     """The least-squares translation (..., 3) of each frame by itself."""
     depth, _ = _depth(poses, rays, weights, rays)
-    return torch.cat([_mean(_offsets(poses, rays, depth), weights), depth[..., None]], -1)
+    return torch.cat([mean_over_joints(_offsets(poses, rays, depth), weights), depth[..., None]], -1)
 
 
 def solve_root_path(poses: Tensor, rays: Tensor, weights: Tensor, fps: float) -> Tensor:
@@ -46,7 +47,7 @@ def solve_root_path(poses: Tensor, rays: Tensor, weights: Tensor, fps: float) ->
     trust = weights
     for _ in range(2):
         offsets = _offsets(poses, rays, depth)
-        sideways = _mean(offsets, trust)[:, None]
+        sideways = mean_over_joints(offsets, trust)[:, None]
         trust = weights / (1 + (offsets - sideways).square().sum(-1) / _OUTLIER_METRES**2)
         # Noisy rays as their own guide would pull the person towards the camera.
         guide = (poses[..., :2] + sideways) / (poses[..., 2:] + depth[:, None, None]).clamp_min(0.1)
@@ -54,5 +55,7 @@ def solve_root_path(poses: Tensor, rays: Tensor, weights: Tensor, fps: float) ->
         depth = depth.clamp(NEAREST_ROOT, _FARTHEST_ROOT)
     weight = weight.clamp_min(0) + 1e-9 * trust.sum(-1)
     depth = smooth(depth[:, None], weight, _DEPTH_STIFFNESS * rate, 1e-3)[:, 0].clamp(NEAREST_ROOT, _FARTHEST_ROOT)
-    sideways = smooth(_mean(_offsets(poses, rays, depth), trust), trust.sum(-1), _SIDEWAYS_STIFFNESS * rate, 0.02)
+    sideways = smooth(
+        mean_over_joints(_offsets(poses, rays, depth), trust), trust.sum(-1), _SIDEWAYS_STIFFNESS * rate, 0.02
+    )
     return torch.cat([sideways, depth[:, None]], -1)
