@@ -152,6 +152,8 @@ def test_the_viewer_plays_scrubs_and_orbits_offline(scene, tmp_path):
         assert counts[0] < counts[1] < counts[2] < drawn() and "frame 30" in page.inner_text("#time")
 
         eye = "plot._fullLayout.scene._scene.getCamera().eye.x"
+        # A drag that starts before the last redraw is painted is lost.
+        page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
         before = page.evaluate(eye)
         page.mouse.move(300, 200)
         page.mouse.down()
