@@ -4,6 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+# CUDA's fused attention fails on more than 65,535 sequences, and its backward pass on fewer.
+MOST_SEQUENCES = 2**14
+
 
 class Product(nn.Linear):
     """A linear layer inside a block, which may run in reduced precision."""
@@ -23,6 +26,8 @@ class SelfAttention(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """(N, tokens, width) to the same."""
+        if tokens.is_cuda and tokens.shape[0] > MOST_SEQUENCES:
+            return torch.cat([self(part) for part in tokens.split(MOST_SEQUENCES)])
         parts = self.qkv(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         if parts.is_cpu and parts.dtype == torch.bfloat16:
             # The fused CPU kernel is slower than this in bfloat16, and its backward pass up to seven times so.

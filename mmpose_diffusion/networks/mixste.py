@@ -56,8 +56,10 @@ class MixSTE(Denoiser):
 
     def _mix(self, block: nn.Module, norm: nn.Module, tokens: Tensor) -> Tensor:
         """Attend along the third axis of (N, A, B, width), and return (N, B, A, width)."""
-        rows = max(1, self.values_per_thread * torch.get_num_threads() // tokens[0, 0].numel())
-        if torch.is_grad_enabled() or not tokens.is_cpu or rows >= tokens.shape[1]:
+        rows = tokens.shape[1]
+        if tokens.is_cpu and not torch.is_grad_enabled():
+            rows = max(1, self.values_per_thread * torch.get_num_threads() // tokens[0, 0].numel())
+        if rows >= tokens.shape[1]:
             return norm(block(tokens.flatten(0, 1))).view(tokens.shape).transpose(1, 2)
         # Pieces that fit a CPU's cache, written back in place so that nothing large is allocated.
         for window in tokens:

@@ -9,6 +9,8 @@ from ..diffusion.sampler import NoiseSource, Sampler, StepCallback
 from ..diffusion.schedule import Schedule
 from ..geometry.transforms import mirror
 from .base import Denoiser, Features
+from .compilation import LateCompiler
+from .layers import MOST_SEQUENCES
 from .normalisers import ResidualNormaliser, ScaleNormaliser
 
 LOSSES: dict[str, Callable[[Tensor], Tensor]] = {
@@ -44,6 +46,7 @@ class PoseDiffusion(nn.Module):
         self.output_mirror = output_mirror
         self.prediction = prediction
         self.loss = loss
+        self.compiler = LateCompiler()
 
     def losses(self, condition: Tensor, targets: Features, generator: torch.Generator | None = None) -> Features:
         """`targets["poses"]` is (windows, frames, joints, 3): root-relative metres."""
@@ -106,7 +109,7 @@ class PoseDiffusion(nn.Module):
             noisy, t = torch.zeros_like(noisy), torch.zeros_like(t)
         elif self.prediction == "clean":
             noisy = self.normaliser.clamp(noisy)
-        return self.denoiser.denoise(noisy, t, features).float()
+        return self.compiler(self.denoiser, noisy, t, features).float()
 
     def _denoise_mirrored(self, state: Tensor, t: int, flipped: Features) -> Tensor:
         return mirror(self._denoise_in_chunks(mirror(state, self.output_mirror), t, flipped), self.output_mirror)
@@ -115,7 +118,8 @@ class PoseDiffusion(nn.Module):
         """Windows, flips and hypotheses share one batch axis, which is cut to fit the memory budget."""
         rows = state.flatten(0, 1)
         window_of_row = torch.arange(len(rows), device=rows.device) // state.shape[1]
-        size = max(1, _memory_budget(rows.device) // (self.denoiser.bytes_per_frame * rows.shape[1]))
+        frames = min(_memory_budget(rows.device) // self.denoiser.bytes_per_frame, MOST_SEQUENCES)
+        size = max(1, frames // rows.shape[1])
         outputs = [
             self._denoise(noisy, torch.full_like(window, t), {name: value[window] for name, value in features.items()})
             for noisy, window in zip(rows.split(size), window_of_row.split(size), strict=True)
@@ -131,4 +135,8 @@ def _every_other_frame(features: Features, first: int) -> Features:
 
 def _memory_budget(device: torch.device) -> int:
     """Bytes of activations for one pass: a share of a GPU's free memory, or about a CPU's last-level cache."""
-    return torch.cuda.mem_get_info(device)[0] // 4 if device.type == "cuda" else 16 * 2**20
+    if device.type != "cuda":
+        return 16 * 2**20
+    # The driver counts what torch keeps for reuse as taken.
+    reusable = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return (torch.cuda.mem_get_info(device)[0] + reusable) // 4

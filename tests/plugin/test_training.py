@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 import torch
 from manual import commands
+from pretend_gpu import pretend_gpu
 from scenes import EXAMPLE, ROOT, millimetres
 
 from mmpose_diffusion import Scene, write_scene
+from mmpose_diffusion.cli.main import main
 from mmpose_diffusion.inference.weights import SHIPPED
 from mmpose_diffusion.plugin import checkpoints
 from mmpose_diffusion.plugin.estimators import DiffusionPoseEstimator
@@ -94,6 +96,21 @@ def test_each_config_trains_tests_and_converts(tool, cli, data, name):
         cli("refine", "lifted.npz", "-o", "out.npz", "--weights", "w.safetensors")
     else:
         cli("lift", EXAMPLE, "-o", "out.npz", "--weights", "w.safetensors")
+
+
+@pytest.mark.parametrize("name", ["d3dp_mixste_h36m", "ray_lifter_cmu", "motion_refiner_cmu"])
+def test_training_and_testing_keep_to_a_gpus_rules(tool, data, monkeypatch, name):
+    options = flags(name, data, "model.precision=float32")
+    test = ("test.py", config(name), "w.safetensors", "--out", "out.json", "--show-dir", "shown", *options)
+    with monkeypatch.context() as patch, pretend_gpu() as gpu:
+        patch.setattr("mmengine.device.utils.DEVICE", "cuda")
+        patch.setattr("mmengine.runner.log_processor.is_cuda_available", lambda: False)
+        tool("train.py", config(name), *options)
+        assert main(["convert", "work/epoch_1.pth", "-o", "w.safetensors"]) == 0
+        tool(*test)
+    there = figures()
+    tool(*test)
+    assert gpu.operations > 1000 and there["P-Agg/MPJPE"] == pytest.approx(figures()["P-Agg/MPJPE"], rel=1e-3)
 
 
 def test_pictures_saved_predictions_step_errors_and_the_sweep(tool, data):

@@ -9,6 +9,7 @@ from torch import Tensor
 from mmpose_diffusion.diffusion.sampler import Sampler
 from mmpose_diffusion.inference.sequences import SequenceModel
 from mmpose_diffusion.inference.windows import Windowing
+from mmpose_diffusion.networks.compilation import LONG_JOB
 from mmpose_diffusion.networks.layers import Product, SelfAttention
 from mmpose_diffusion.networks.pose_diffusion import PoseDiffusion
 from mmpose_diffusion.networks.precision import autocast, resolve_precision, store_products_in
@@ -25,6 +26,7 @@ THESIS = ModelSpec(
     schedule={"kind": "linear"},
     prediction="noise",
 )
+COMPILED = "default in a long job, once compiled"
 
 
 class ExplicitAttention(SelfAttention):
@@ -49,9 +51,10 @@ class OneFlipAtATime(PoseDiffusion):
         return torch.cat(outputs).view_as(state)
 
 
-def build(spec: ModelSpec, device: torch.device, plain: bool, flips: int = 1) -> PoseDiffusion:
+def build(spec: ModelSpec, device: torch.device, plain: bool, compiled: bool = False, flips: int = 1) -> PoseDiffusion:
     torch.manual_seed(0)
     model: Any = spec.build().to(device)
+    model.compiler.work = LONG_JOB if compiled else 0
     if plain:
         model.__class__, model.flips, model.denoiser.values_per_thread = OneFlipAtATime, flips, 2**40
         for module in model.modules():
@@ -60,8 +63,16 @@ def build(spec: ModelSpec, device: torch.device, plain: bool, flips: int = 1) ->
     return model
 
 
-def sample(spec: ModelSpec, sampler: Sampler, frames: int, device: torch.device, precision: str, plain: bool) -> Timing:
-    model = build(spec, device, plain, 1 + bool(sampler.flip)).eval().requires_grad_(False)
+def sample(
+    spec: ModelSpec,
+    sampler: Sampler,
+    frames: int,
+    device: torch.device,
+    precision: str,
+    plain: bool,
+    compiled: bool = False,
+) -> Timing:
+    model = build(spec, device, plain, compiled, 1 + bool(sampler.flip)).eval().requires_grad_(False)
     if not plain:
         store_products_in(model, precision, device)
     sampler = sampler.for_precision(precision)
@@ -76,7 +87,7 @@ def sample(spec: ModelSpec, sampler: Sampler, frames: int, device: torch.device,
 
 @torch.inference_mode()
 def products_alone(frames: int, device: torch.device) -> Timing:
-    """The limit at the default precision: both flips' linear layers, on inputs that stay in the cache."""
+    """A CPU's limit at the default precision: both flips' linear layers, on inputs that stay in the cache."""
     model = build(D3DP, device, plain=False).requires_grad_(False)
     widths = {name: layer.in_features for name, layer in model.named_modules() if isinstance(layer, Product)}
     store_products_in(model, "auto", device)
@@ -103,8 +114,11 @@ def mixste_cases(device: torch.device) -> list[Case]:
             "default": partial(run, "auto", False),
             '`precision="fast"`': partial(run, "fast", False),
         }
+        if device.type == "cuda":
+            sides[COMPILED] = partial(run, "auto", False, compiled=True)
         if hypotheses == 1:
             sides['`precision="float32"`'] = partial(run, "float32", False)
+        if hypotheses == 1 and device.type == "cpu":
             sides["the limit: the default's linear layers alone"] = partial(products_alone, frames, device)
         cases.append(Case(f"MixSTE, H = {hypotheses}, K = {steps}, flipped", dict(sides)))
     return cases
@@ -117,15 +131,17 @@ def thesis_cases(device: torch.device) -> list[Case]:
         "default": partial(run, "auto", False),
         '`precision="fast"`': partial(run, "fast", False),
     }
+    if device.type == "cuda":
+        sides[COMPILED] = partial(run, "auto", False, compiled=True)
     return [Case("The thesis's refiner, 50 steps, stride 8", dict(sides))]
 
 
-def train(device: torch.device, plain: bool) -> Timing:
+def train(device: torch.device, plain: bool, compiled: bool = False) -> Timing:
     if not plain:
         from mmpose_diffusion.plugin.launch import keep_freed_memory
 
         keep_freed_memory()
-    model, clips = build(D3DP, device, plain), 4 if device.type == "cuda" else 1
+    model, clips = build(D3DP, device, plain, compiled), 4 if device.type == "cuda" else 1
     optimizer = torch.optim.AdamW(model.parameters(), 6e-5, weight_decay=0.1, fused=None if plain else True)
     poses = 0.25 * torch.randn(clips, 1, 17, 3).expand(-1, 243, -1, -1).to(device)
     losses = []
@@ -143,9 +159,7 @@ def train(device: torch.device, plain: bool) -> Timing:
 
 
 def training_cases(device: torch.device) -> list[Case]:
-    return [
-        Case(
-            "A training step of MixSTE",
-            {"plain float32": partial(train, device, True), "default": partial(train, device, False)},
-        )
-    ]
+    sides = {"plain float32": partial(train, device, True), "default": partial(train, device, False)}
+    if device.type == "cuda":
+        sides[COMPILED] = partial(train, device, False, compiled=True)
+    return [Case("A training step of MixSTE", dict(sides))]
