@@ -19,6 +19,7 @@ class WindowLifter(nn.Module):
     def __init__(self, lifter: Lifter):
         super().__init__()
         self.model = with_plain_products(lifter.network.model)
+        self.model.chunked = False
         self._network = replace(lifter.network, model=self.model)
         self._sampler = replace(lifter.sampler, eta=0.0, method="ddim")
         self._radius_scale = lifter.spec.radius_scale or 1.0
@@ -38,16 +39,14 @@ def export_onnx(lifter: Lifter, path: Path) -> None:
         )
     length = lifter.network.windowing.length
     example = torch.rand(1, length, len(H36M), 4), torch.randn(1, lifter.sampler.hypotheses, length, len(H36M), 3)
-    frames = torch.export.Dim("frames", max=1024)
     program = torch.onnx.export(
         WindowLifter(lifter).eval(),
         example,
         input_names=["rays", "noise"],
         output_names=["poses", "hypotheses", "radius90", "up"],
-        dynamic_shapes=({1: frames}, {2: frames}),
+        dynamic_shapes=({1: "frames"}, {2: torch.export.Dim.DYNAMIC}),
         dynamo=True,
         verbose=False,
-        optimize=False,  # onnxscript fails to fold torch's splits, and the runtime optimises anyway.
     )
     assert program is not None
     for node in program.model.graph:

@@ -24,6 +24,9 @@ LOSSES: dict[str, Callable[[Tensor], Tensor]] = {
 class PoseDiffusion(nn.Module):
     """`prediction` is "clean" or "noise"; or "direct", for a plain regressor that is shown no noisy pose."""
 
+    chunked = True
+    """Off for export, since a graph would keep the example's number of chunks."""
+
     def __init__(
         self,
         denoiser: Denoiser,
@@ -118,13 +121,17 @@ class PoseDiffusion(nn.Module):
         """Windows, flips and hypotheses share one batch axis, which is cut to fit the memory budget."""
         rows = state.flatten(0, 1)
         window_of_row = torch.arange(len(rows), device=rows.device) // state.shape[1]
+
+        def denoise(noisy: Tensor, window: Tensor) -> Tensor:
+            return self._denoise(
+                noisy, torch.full_like(window, t), {name: value[window] for name, value in features.items()}
+            )
+
+        if not self.chunked:
+            return denoise(rows, window_of_row).view_as(state)
         frames = min(_memory_budget(rows.device) // self.denoiser.bytes_per_frame, MOST_SEQUENCES)
         size = max(1, frames // rows.shape[1])
-        outputs = [
-            self._denoise(noisy, torch.full_like(window, t), {name: value[window] for name, value in features.items()})
-            for noisy, window in zip(rows.split(size), window_of_row.split(size), strict=True)
-        ]
-        return torch.cat(outputs).view_as(state)
+        return torch.cat([*map(denoise, rows.split(size), window_of_row.split(size))]).view_as(state)
 
 
 def _every_other_frame(features: Features, first: int) -> Features:
