@@ -66,15 +66,21 @@ def _follow(frames: np.ndarray, points: np.ndarray, seen: np.ndarray, fps: float
     starts = np.flatnonzero(np.diff(frames, prepend=-1))
     check_limit("people in one frame", int(np.diff(starts, append=len(frames)).max()), MAX_PEOPLE_IN_A_FRAME)
     velocities = np.zeros((len(frames), points.shape[-1]), np.float32)
-    latest, count = np.zeros(0, int), 0
+    # The last second of a lone stretch is followed as usual, to learn the person's speed again.
+    skip_to = _ends_of_lone_stretches(frames, points, weights, sizes) - int(fps) - 1
+    latest, count, done = np.zeros(0, int), 0, 0
     for start, stop in zip(starts.tolist(), [*starts[1:].tolist(), len(frames)], strict=True):
+        if start >= done and len(latest) == 1 and skip_to[start] > start:
+            done = int(skip_to[start])
+            ids[start:done], latest[0] = ids[latest[0]], done - 1
+        if start < done:
+            continue
         latest = latest[frames[start] - frames[latest] <= _LONGEST_ABSENCE_SECONDS * fps + 1]
         waited = (frames[start] - frames[latest])[:, None] / fps
         both = weights[latest, None] * weights[start:stop]
         shared = both.sum(-1)
         miss = points[start:stop] - (points[latest] + (velocities[latest] * waited)[:, None])[:, None]
-        distance = (np.sqrt(np.einsum("abjc,abjc->abj", miss, miss)) * both).sum(-1) / np.maximum(shared, 1)
-        distance = distance / np.maximum(sizes[latest, None], sizes[start:stop])
+        distance = _mean_length(miss, both) / np.maximum(sizes[latest, None], sizes[start:stop])
         allowed = (distance < _REACH + _REACH_PER_SECOND * waited) & (shared > 0)
         # Someone seen a moment ago has the better claim.
         known, found = _assign(np.where(allowed, distance + np.minimum(waited, 0.15), 1e3))
@@ -89,6 +95,21 @@ def _follow(frames: np.ndarray, points: np.ndarray, seen: np.ndarray, fps: float
             ids[new] = count + np.arange(len(new))
             latest, count = np.concatenate([latest, new])[-4 * MAX_PEOPLE_IN_A_FRAME :], count + len(new)
     return ids
+
+
+def _mean_length(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return (np.sqrt(np.einsum("...c,...c->...", vectors, vectors)) * weights).sum(-1) / np.maximum(weights.sum(-1), 1)
+
+
+def _ends_of_lone_stretches(
+    frames: np.ndarray, points: np.ndarray, weights: np.ndarray, sizes: np.ndarray
+) -> np.ndarray:
+    """For each row, the next that needs an assignment. Until then, each frame has one person, who barely moves."""
+    alone = (np.diff(frames, prepend=-1) > 0) & (np.diff(frames, append=frames[-1] + 1) > 0)
+    both = weights[1:] * weights[:-1]
+    near = (_mean_length(np.diff(points, axis=0), both) < _REACH / 3 * sizes[1:]) & both.any(1)
+    plain = np.append(False, near & alone[1:] & alone[:-1] & (np.diff(frames) == 1))
+    return np.minimum.accumulate(np.where(plain, len(frames), np.arange(len(frames)))[::-1])[::-1]
 
 
 def _assign(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

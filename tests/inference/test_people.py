@@ -3,11 +3,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scenes import CAMERA, SIZE, VIDEO, film, mmpose_records, write_json
+from hypothesis import given
+from hypothesis import strategies as st
+from scenes import CAMERA, SIZE, VIDEO, film, mmpose_records, there_and_back, write_json
 
-from mmpose_diffusion.geometry.skeletons import COCO
+from mmpose_diffusion.geometry.skeletons import COCO, H36M
+from mmpose_diffusion.inference import tracking
 from mmpose_diffusion.inference.tracking import track_people
 from mmpose_diffusion.io.mmpose_results import detections_from_json
+from mmpose_diffusion.tracks import Detections
 
 FLAGS = ("--image-size", *SIZE, "--fps", 30)
 
@@ -33,6 +37,26 @@ def test_tracks_survive_crossing_absence_and_reordering(frames, pair):
     assert strays == 3 and [len(track.keypoints) for track in tracks] == [130, 130]
     for track, joints in zip(sorted(tracks, key=lambda track: -track.keypoints[0, 0, 0]), pair, strict=True):
         assert np.nanmax(np.abs(track.keypoints[:, 0] - film(joints)[:, 9])) < 0.01
+
+
+@given(st.integers(0, 999), st.sampled_from([10, 30]))
+def test_skipping_lone_stretches_changes_no_track(pair, seed, fps):
+    rng = np.random.default_rng(seed)
+    keypoints = np.stack([there_and_back(person, 500) for person in film(pair)], 1)
+    keypoints[rng.integers(500) :, 0] += rng.uniform(0, 300)
+    present = np.ones((500, 2), bool)
+    present[:, 1] = np.repeat(rng.random(20) < 0.15, 25)
+    present[rng.integers(500) :][: rng.integers(60), 0] = False
+    rows = np.float32(keypoints[present])
+    detections = Detections(present.nonzero()[0], rows, np.ones(rows.shape[:2], np.float32), 500)
+
+    def follow():
+        return [(track.start, track.keypoints.tobytes()) for track in track_people(detections, H36M, fps)[0]]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tracking, "_ends_of_lone_stretches", lambda frames, *_: np.zeros_like(frames))
+        frame_by_frame = follow()
+    assert follow() == frame_by_frame
 
 
 def test_everyone_stands_in_one_frame(lifter, frames, pair):
