@@ -137,6 +137,7 @@ class Lifter:
             lambda observed: self.estimate(observed, footage, keep_hypotheses=False, live=True),
             self.history_frames(fps),
             patience=int(_BRIDGED_SECONDS * fps) + 1,
+            fps=fps,
         )
 
     def history_frames(self, fps: float) -> int:

@@ -179,6 +179,18 @@ def test_the_stream_keeps_up_in_bounded_memory(lifter, keypoints, motion):
     assert [stream.push(None) for _ in range(30)][-1] is None
 
 
+def test_the_stream_calms_jitter_and_starts_afresh_after_an_absence(lifter, keypoints):
+    noisy = keypoints[:50] + np.random.default_rng(0).normal(0, 3, (50, 17, 2))
+    stream = lifter.stream(**VIDEO)
+    live = np.array([stream.push(frame).joints for frame in noisy])
+    each_alone = np.array([lifter.lift(noisy[: frame + 1], **VIDEO).joints[-1] for frame in range(50)])
+    assert jitter(live[10:]) < 0.7 * jitter(each_alone[10:])
+    for _ in range(70):
+        stream.push(None)
+    back, new = (session.push(keypoints[120]).joints for session in (stream, lifter.stream(**VIDEO)))
+    assert np.linalg.norm(back[0] - new[0]) < 0.3
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
