@@ -87,6 +87,10 @@ class Corpus:
         progress = torch.where(dice.chance(0.05, 1), 1 - progress, progress)
         return self.at(clips, start[:, None] + played[:, None] * progress)
 
+    def longest_window(self, fps: float) -> int:
+        """The most frames that windows can have, and still draw on half the footage."""
+        return int(self.durations[self._clip_of_frame].median() / _SLOWEST_PLAYBACK * fps)
+
     def _cumulative_odds(self, span: float) -> Tensor:
         """Long clips and plain standing would dominate, so short clips and unusual postures count for more."""
         if span not in self._odds:

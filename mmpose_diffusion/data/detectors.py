@@ -101,11 +101,15 @@ def hide(rays: Tensor, scores: Tensor, dice: Dice, fps: float) -> tuple[Tensor, 
     _, frames, count = scores.shape
     share = dice.chance(0.35) * dice.uniform(0, 0.35)
     hidden = dice.spells(share, dice.log_uniform(0.03 * fps, fps), frames, count) | _pick(_CROPS, dice)[:, None]
+    # People also step partly or wholly out of view, for seconds on end.
+    away = dice.spells(dice.uniform(0.1, 0.7), dice.log_uniform(fps, 4 * fps), frames, 1)
+    hidden = hidden | (away & _pick(_CROPS, dice)[:, None] & dice.chance(0.5, 1, 1))
     guesses = hidden & dice.chance(0.3, 1, 1) & (scores[:, :1, :1] < 1)
     size = (rays - rays[:, :, :1]).norm(dim=-1).mean((1, 2))[:, None, None, None]
     guessed = torch.lerp(rays, rays[:, :, :1], dice.uniform(0, 0.7, 1, count, 1))
     guessed = guessed + 0.25 * size * dice.drift(dice.log_uniform(0.05 * fps, fps), frames, count, 2)
     scores = torch.where(hidden, guesses * dice.uniform(0.1, 0.35, 1, count), scores)
     gaps = dice.spells(dice.chance(0.1) * dice.uniform(0, 0.3), dice.log_uniform(0.03 * fps, 0.4 * fps), frames, 1)
+    gaps = gaps | (away & dice.chance(0.015, 1, 1))
     gaps = gaps & ~gaps.all(1, keepdim=True)
     return torch.where(guesses[..., None], guessed, rays), scores * ~gaps

@@ -8,7 +8,7 @@ from ..geometry.transforms import look_along
 from ..networks.conditions import Lens
 from ..networks.ray_lifter import BOX_SIDE_RADIANS
 from .bodies import place_landmarks, vary_bodies
-from .cameras import film
+from .cameras import film, move_camera
 from .corpus import Corpus
 from .detectors import detect, draw_layouts, hide
 from .randomness import Dice
@@ -24,6 +24,7 @@ def simulate_lifting(corpus: Corpus, dice: Dice, frames: int, fps: float) -> tup
     rig = vary_bodies(corpus.draw(dice, frames, fps), dice)
     frozen = dice.chance(0.015, 1, 1, 1)
     joints, up = film(place_landmarks(torch.where(frozen, rig[:, :1], rig), dice, layouts), dice)
+    joints, up = move_camera(joints, up, dice, fps)
     rays, scores = hide(*detect(joints, dice, fps), dice, fps)
     shake = dice.drift(dice.log_uniform(0.1 * fps, 1.5 * fps), frames, 1, 2) * dice.log_uniform(0.002, 0.03, 1, 1, 1)
     shake = shake * dice.chance(0.15, 1, 1, 1)
@@ -41,7 +42,7 @@ def simulate_lifting(corpus: Corpus, dice: Dice, frames: int, fps: float) -> tup
     frame_weights[:, -1] += (frames - 1) * _NEWEST_FRAME_SHARE * (1 + 2 * boxed.view(-1, 1))
     return torch.cat([shown, (scores * layouts[:, None])[..., None]], -1), {
         "poses": (joints - joints[:, :, :1]) @ turn,
-        "up": (up[:, None, None] @ turn)[:, :, 0],
+        "up": (up[:, :, None] @ turn)[:, :, 0],
         "frame_weights": frame_weights / frame_weights.mean(),
         "camera": Camera(1, 1, 0, 0).to_tensor().expand(dice.count, -1),
         "image_size": torch.ones(dice.count, 2),

@@ -24,18 +24,22 @@ class SelfAttention(nn.Module):
         self.qkv = Product(width, 3 * width)
         self.proj = Product(width, width)
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        """(N, tokens, width) to the same."""
+    def forward(self, tokens: Tensor, bias: Tensor | None = None) -> Tensor:
+        """(N, tokens, width) to the same. `bias` (heads, tokens, tokens) is added to the logits."""
         if tokens.is_cuda and tokens.shape[0] > MOST_SEQUENCES:
-            return torch.cat([self(part) for part in tokens.split(MOST_SEQUENCES)])
+            return torch.cat([self(part, bias) for part in tokens.split(MOST_SEQUENCES)])
         parts = self.qkv(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        bias = None if bias is None else bias.to(parts.dtype)
         if parts.is_cpu and parts.dtype == torch.bfloat16:
             # The fused CPU kernel is slower than this in bfloat16, and its backward pass up to seven times so.
             query, key, value = parts.contiguous().flatten(1, 2).unbind(0)
             logits = torch.baddbmm(query.new_zeros(()), query, key.mT, beta=0, alpha=query.shape[-1] ** -0.5)
+            if bias is not None:
+                logits = (logits.view(-1, *bias.shape) + bias).view_as(logits)
             mixed = (logits.softmax(-1) @ value).view(parts.shape[1:])
         else:
-            mixed = F.scaled_dot_product_attention(*parts.unbind(0))
+            query, key, value = parts.unbind(0)
+            mixed = F.scaled_dot_product_attention(query, key, value, None if bias is None else bias[None])
         return self.proj(mixed.transpose(1, 2).flatten(2))
 
 

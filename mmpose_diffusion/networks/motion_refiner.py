@@ -12,7 +12,7 @@ from ..geometry.smoothing import fill_gaps, smooth_joints
 from .base import Features, full_precision
 from .conditions import Lens
 from .ray_lifter import RayLifter
-from .temporal import ResidualDenoiser, Trunk, neighbours_in_time
+from .temporal import ResidualDenoiser, Trunk, frames_apart, neighbours_in_time
 from .viewpoint import view_axes
 
 _JOINTS = len(H36M)
@@ -121,8 +121,7 @@ def _describe(filled: Tensor, stiff: Tensor, roughness: Tensor, seen: Tensor) ->
 
 
 def _blur(values: Tensor, sigma: float) -> Tensor:
-    time = torch.arange(values.shape[1]).to(values)
-    distance = (time[:, None] - time).abs() / sigma
+    distance = frames_apart(values) / sigma
     kernel = torch.exp(-(distance.clamp(max=5) ** 2) / 2) * (distance < 5)
     return ((kernel / kernel.sum(1, keepdim=True)) @ values.flatten(2)).view_as(values)
 

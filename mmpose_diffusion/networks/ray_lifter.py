@@ -8,7 +8,7 @@ from ..geometry.skeletons import H36M
 from ..geometry.transforms import look_along, mirror
 from .base import Features, full_precision
 from .conditions import Lens
-from .temporal import ResidualDenoiser, Trunk, fill_from_neighbours, neighbours_in_time
+from .temporal import ResidualDenoiser, Trunk, fill_from_neighbours, frames_apart, neighbours_in_time
 
 _JOINTS = len(H36M)
 # Pairs of joints and their usual distance in metres. Every detector has the first group, so it sets the scale.
@@ -51,6 +51,7 @@ class RayLifter(ResidualDenoiser):
 
     For each joint it predicts a depth, a place in the image, and how far to trust the detector's place instead;
     perspective does the rest. With `flip`, evaluation averages over the mirrored input.
+    With a `horizon`, scale and attention favour frames within about that many, so a long window bears a changing view.
     """
 
     takes = "rays"
@@ -67,11 +68,13 @@ class RayLifter(ResidualDenoiser):
         denoiser_width: int = 64,
         velocity_weight: float = 1.0,
         flip: bool = True,
+        horizon: float | None = None,
     ):
         super().__init__(_JOINTS, width, denoiser_width, velocity_weight)
         self.flip = flip
+        self.horizon = horizon
         self.mirror = H36M.mirror
-        self.trunk = Trunk(9 * _JOINTS + 4 * len(_PAIRS) + 5, width, hidden, layout, kernel)
+        self.trunk = Trunk(9 * _JOINTS + 4 * len(_PAIRS) + 5, width, hidden, layout, kernel, horizon)
         self.head = nn.Linear(width, 4 * _JOINTS + 4)
         nn.init.zeros_(self.head.weight)
         pairs = torch.zeros(len(_PAIRS), _JOINTS)
@@ -135,11 +138,16 @@ class RayLifter(ResidualDenoiser):
         return fill_from_neighbours(centre[:, :, 0], seen.amax(2))
 
     def _radians_per_metre(self, points: Tensor, seen: Tensor) -> Tensor:
-        """The window's scale (N, 1, 1, 1), from how long the limbs look."""
+        """The person's scale (N, frames or 1, 1, 1), from how long the limbs look."""
         pairs, usual = self.pairs[: len(_SCALE_PAIRS)], self.usual_lengths[: len(_SCALE_PAIRS)]
         both_seen = (pairs.abs() @ seen > 1.5).to(seen)
-        apparent = ((pairs @ points).norm(dim=-1, keepdim=True) * both_seen).sum((1, 2), keepdim=True)
-        return (apparent + 1e-4 * _TYPICAL_RADIANS_PER_METRE) / ((usual * both_seen).sum((1, 2), keepdim=True) + 1e-4)
+        apparent = (pairs @ points).norm(dim=-1, keepdim=True)
+        sums = torch.cat([(lengths * both_seen).sum(2) for lengths in (apparent, usual)], -1)
+        if self.horizon:
+            sums = (1 + (frames_apart(points) / self.horizon).square()) ** -3 @ sums
+        else:
+            sums = sums.sum(1, keepdim=True)
+        return ((sums[..., :1] + 1e-4 * _TYPICAL_RADIANS_PER_METRE) / (sums[..., 1:] + 1e-4))[..., None]
 
     def _describe_body(self, points: Tensor, scores: Tensor, seen: Tensor) -> list[Tensor]:
         ever_seen = seen.amax(1, keepdim=True)

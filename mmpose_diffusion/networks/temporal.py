@@ -34,26 +34,37 @@ class NeighbourBlock(nn.Module):
 
 
 class AttentionBlock(nn.Module):
-    """Attention over the window. It has no position code, so a window can have any length."""
+    """Attention over the window. It has no position code, so a window can have any length.
 
-    def __init__(self, width: int):
+    With a `horizon`, it fades with the distance in frames (ALiBi, Press et al.), for each head more slowly.
+    """
+
+    def __init__(self, width: int, horizon: float | None):
         super().__init__()
+        self.horizon = horizon
         self.norm = nn.LayerNorm(width)
         self.attn = SelfAttention(width, width // _HEAD_WIDTH)
         nn.init.zeros_(self.attn.proj.weight)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return tokens + self.attn(self.norm(tokens))
+        bias = None
+        if self.horizon:
+            reach = self.horizon * 2 ** (torch.arange(self.attn.heads, device=tokens.device) / 2 - 1)
+            bias = frames_apart(tokens) / -reach[:, None, None]
+        return tokens + self.attn(self.norm(tokens), bias)
 
 
 class Trunk(nn.Module):
     """(N, frames, inputs) to (N, frames, width). In `layout`, "n" is a neighbour block and "a" attention."""
 
-    def __init__(self, inputs: int, width: int, hidden: int, layout: str, kernel: int):
+    def __init__(self, inputs: int, width: int, hidden: int, layout: str, kernel: int, horizon: float | None = None):
         super().__init__()
         self.embed = nn.Linear(inputs, width)
         self.blocks = nn.Sequential(
-            *(AttentionBlock(width) if kind == "a" else NeighbourBlock(width, hidden, kernel) for kind in layout)
+            *(
+                AttentionBlock(width, horizon) if kind == "a" else NeighbourBlock(width, hidden, kernel)
+                for kind in layout
+            )
         )
         self.norm = nn.LayerNorm(width)
 
@@ -110,10 +121,15 @@ class ResidualDenoiser(Denoiser):
         }
 
 
+def frames_apart(values: Tensor) -> Tensor:
+    """(frames, frames): the distance in time between any two frames of `values` (N, frames, ...)."""
+    time = torch.arange(values.shape[1], device=values.device).to(values)
+    return (time[:, None] - time).abs()
+
+
 def fill_from_neighbours(values: Tensor, seen: Tensor) -> Tensor:
     """Where `seen` (N, frames, ..., 1) is 0, replace `values` by their nearest seen frames, or by 0 if none is."""
-    time = torch.arange(values.shape[1], device=values.device).to(values)
-    closeness = ((time[:, None] - time).abs() + 0.5) ** -3
+    closeness = (frames_apart(values) + 0.5) ** -3
     total = (closeness @ (values * seen).flatten(2)).view_as(values)
     weight = (closeness @ seen.flatten(2)).view_as(seen)
     return torch.where(seen > 0, values, total / weight.clamp_min(1e-12))

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
+from mmpose_diffusion.data.cameras import film, move_camera
+from mmpose_diffusion.data.randomness import Dice
 from mmpose_diffusion.geometry.alignment import align
 from mmpose_diffusion.geometry.body import bone_lengths, bones_to_joints, joints_to_bones, with_bone_lengths
 from mmpose_diffusion.geometry.camera import Camera, pixels_to_rays, project
@@ -165,3 +167,14 @@ def test_a_steady_miss_or_a_shaking_camera_is_no_jitter(seed, frames):
     poses, seen = 0.05 * normal(seed, frames, 17, 3), torch.ones(frames, 17, dtype=torch.bool)
     misses = 0.05 * (normal(seed + 1, 1, 17, 2) + normal(seed + 2, frames, 1, 2))
     assert (calm_jitter(poses, misses, seen) - poses).norm(dim=-1).mean() < 1e-3
+
+
+@given(seeds, st.sampled_from([1, 2, 300]))
+def test_a_moving_camera_keeps_the_body_and_its_heights(seed, frames):
+    world, dice = 0.4 * normal(seed, 1, frames, 17, 3).expand(60, -1, -1, -1), Dice(seed, 60)
+    still, up = film(world, dice)
+    joints, up = move_camera(still, up, dice, 15)
+    heights = ((joints - joints[:, :, :1]) * up[:, :, None]).sum(-1)
+    torch.testing.assert_close(heights, (world - world[:, :, :1])[..., 1], atol=1e-4, rtol=0)
+    torch.testing.assert_close(bone_lengths(joints), bone_lengths(world), atol=1e-4, rtol=0)
+    assert joints[..., 2].min() > 0.99 and not torch.allclose(joints, still, atol=0.01)

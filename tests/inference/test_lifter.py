@@ -72,7 +72,8 @@ def test_reduced_precision_changes_little(keypoints, motion):
 
 
 def test_no_step_at_a_seam(lifter, keypoints):
-    still = np.repeat(keypoints[60:61], 600, 0) + np.linspace(0, 60, 600)[:, None, None]
+    frames = 6 * lifter.network.windowing.length
+    still = np.repeat(keypoints[60:61], frames, 0) + np.linspace(0, 60, frames)[:, None, None]
     found = lifter.lift(still, **VIDEO)
     assert np.linalg.norm(np.diff(relative(found.joints), axis=0), axis=-1)[10:-10].max() < 0.003
     steps = np.linalg.norm(np.diff(relative(found.hypotheses), axis=1), axis=-1).mean((0, 2))

@@ -10,7 +10,13 @@ from mmpose_diffusion import Camera, read_scene
 from mmpose_diffusion.inference.weights import load_model
 
 STORED = ROOT / "tests" / "stored"
-ROLES = dict(ray_lifter="lifter", mixste="lifter", motion_refiner="refiner", joint_time_transformer="refiner")
+ROLES = dict(
+    ray_lifter="lifter",
+    ray_lifter_horizon="lifter",
+    mixste="lifter",
+    motion_refiner="refiner",
+    joint_time_transformer="refiner",
+)
 
 
 @pytest.mark.parametrize("suffix", ["npz", "json"])
@@ -27,7 +33,7 @@ def test_results_of_version_1_open_whole(suffix):
 @pytest.mark.parametrize("name", ROLES)
 def test_weights_of_version_1_compute_the_same(name):
     network = load_model(STORED / f"{name}_v1.safetensors", ROLES[name], "float32", "cpu")[1].model.denoiser
-    arrays = np.load(STORED / "network_outputs_v1.npz")
+    arrays = {key: array for path in STORED.glob("network_outputs_*.npz") for key, array in np.load(path).items()}
     stored = {key.split(".")[1]: torch.from_numpy(arrays[key]) for key in arrays if key.startswith(f"{name}.")}
     features = network.encode(stored.pop("condition"))
     found = {**features, "denoised": network.denoise(stored.pop("noisy"), torch.tensor([500]), features)}

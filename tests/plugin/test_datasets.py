@@ -57,6 +57,13 @@ def test_simulated_batches_are_seeded_and_finite(data):
     assert all(batches[index]["inputs"].isfinite().all() for index in range(9))
 
 
+def test_windows_longer_than_the_footage_are_cut_down(data):
+    batches = SimulatedLiftingBatches(
+        data / "cmu", ["corpus_12fps.npz"], "train", fps=15, lengths=[16, 1000], frames=256, batches=2
+    )
+    assert batches[0]["inputs"].shape[1] == 16 and 100 < batches[1]["inputs"].shape[1] < 200
+
+
 @pytest.mark.parametrize(
     "name",
     ["coco", "h36m", "mpi_inf_3dhp", "halpe26", "halpe", "coco_wholebody", "mpii", "aic", "crowdpose", "posetrack18"],

@@ -30,7 +30,7 @@ COMPILED = "default in a long job, once compiled"
 
 
 class ExplicitAttention(SelfAttention):
-    def forward(self, tokens: Tensor) -> Tensor:
+    def forward(self, tokens: Tensor, bias: None = None) -> Tensor:  # type: ignore[override]
         query, key, value = self.qkv(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).unbind(0)
         weights = (query @ key.mT * query.shape[-1] ** -0.5).softmax(-1)
         return self.proj((weights @ value).transpose(1, 2).flatten(2))

@@ -69,9 +69,14 @@ class SimulatedBatches(PoseDataset):
 
 @DATASETS.register_module()
 class SimulatedLiftingBatches(SimulatedBatches):
-    def __init__(self, data_root: str, files: Sequence[str], split: str, **kwargs: Any):
+    """`lengths` that most of the footage is too short for are cut down."""
+
+    def __init__(
+        self, data_root: str, files: Sequence[str], split: str, fps: float, lengths: Sequence[int], **kwargs: Any
+    ):
         corpus = Corpus([Path(data_root, name) for name in files], split)
-        super().__init__(partial(simulate_lifting, corpus), **kwargs)
+        longest = max(corpus.longest_window(fps), 1)
+        super().__init__(partial(simulate_lifting, corpus), fps, [min(n, longest) for n in lengths], **kwargs)
 
 
 @DATASETS.register_module()
