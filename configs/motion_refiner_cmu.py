@@ -10,7 +10,7 @@ model = dict(
         width=160,
         hidden=224,
         layout="nnannan",
-        prior=dict(width=256, hidden=384, layout="nnannnannn", kernel=7),
+        prior=dict(width=256, hidden=384, layout="nnannnannn", kernel=7, horizon=64),
     ),
     head=dict(
         type="DiffusionHead",

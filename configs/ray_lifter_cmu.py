@@ -5,11 +5,13 @@ _base_ = ["_base_/runtime.py"]
 fps = 15
 model = dict(
     type="DiffusionPoseEstimator",
-    backbone=dict(type="RayLifter", width=256, hidden=384, layout="nnannnannn", kernel=7, velocity_weight=0.7),
+    backbone=dict(
+        type="RayLifter", width=256, hidden=384, layout="nnannnannn", kernel=7, velocity_weight=0.7, horizon=64
+    ),
     head=dict(
         type="DiffusionHead",
         fps=fps,
-        windows=dict(length=96, stride=72, overlap="tapered", pad=False),
+        windows=dict(length=384, stride=336, overlap="tapered", pad=False),
         normaliser=dict(type="ResidualNormaliser"),
         loss="mse",
         sampler=dict(hypotheses=20, steps=2, eta=0.0),
@@ -25,7 +27,7 @@ train_dataloader = dict(
     dataset=dict(
         type="SimulatedLiftingBatches",
         split="train",
-        lengths=[1, 8, 16, 32, 32, 48, 48, 64, 96],
+        lengths=[32, 128, 1, 64, 16, 256, 48, 8, 96, 32, 176],
         frames=2048,
         batches=batches,
         **corpus,

@@ -46,6 +46,15 @@ def test_metres_a_root_path_and_constant_bones(lifter, walk):
     assert bone_lengths(torch.from_numpy(found)).std(0).max() < 1e-4
 
 
+def test_someone_who_comes_from_afar_is_lifted_as_well_as_from_near(lifter, walk):
+    poses = relative(there_and_back(walk.joints, 760))
+    errors = []
+    for depths in (np.full(760, 5), np.linspace(30, 3, 760)):
+        joints = poses + depths[:, None, None] * [0, 0, 1]
+        errors.append(millimetres(lifter.lift(film(joints), **VIDEO).joints, joints))
+    assert errors[1] < errors[0] + 10
+
+
 def test_the_height_scales_the_person_and_narrows_the_radius(lifter, keypoints, motion):
     tall = lifter.lift(keypoints, height=1.72 * 1.1, **VIDEO)
     np.testing.assert_allclose(tall.joints, 1.1 * motion.joints, atol=0.01)
