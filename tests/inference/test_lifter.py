@@ -52,7 +52,7 @@ def test_someone_who_comes_from_afar_is_lifted_as_well_as_from_near(lifter, walk
     for depths in (np.full(760, 5), np.linspace(30, 3, 760)):
         joints = poses + depths[:, None, None] * [0, 0, 1]
         errors.append(millimetres(lifter.lift(film(joints), **VIDEO).joints, joints))
-    assert errors[1] < errors[0] + 10
+    assert errors[1] < errors[0] + 4
 
 
 def test_the_height_scales_the_person_and_narrows_the_radius(lifter, keypoints, motion):
