@@ -16,11 +16,11 @@ LONG_JOB = 4e12
 class LateCompiler:
     """Runs a denoiser's passes, and counts their work, so that a short job never waits for a compiler.
 
-    A CPU's passes are nearly all matrix products, which compiling does not speed up, so they do not count.
+    A CPU's passes are nearly all matrix products, so compiling gains little there, and they do not count.
     """
 
-    def __init__(self, work: float = 0.0):
-        self.work = work
+    def __init__(self) -> None:
+        self.work = 0.0
 
     def __call__(self, denoiser: Denoiser, noisy: Tensor, t: Tensor, features: Features) -> Tensor:
         if self.work >= LONG_JOB:
