@@ -42,6 +42,9 @@ class Sampler:
     def for_precision(self, precision: str) -> "Sampler":
         return replace(self, flip="alternate") if precision == "fast" and self.flip else self
 
+    def times(self, schedule: Schedule) -> list[int]:
+        return schedule.times(schedule.length if self.method == "ddpm" else self.steps)
+
     def run(
         self,
         predict_clean: Callable[[Tensor, int], Tensor],
@@ -51,14 +54,13 @@ class Sampler:
         callback: StepCallback | None = None,
     ) -> Tensor:
         """Denoise pure noise. The result is the last clean estimate itself, so no noise is left in it."""
-        steps, eta = (schedule.length, 1.0) if self.method == "ddpm" else (self.steps, self.eta)
-        times = schedule.times(steps)
+        times, eta = self.times(schedule), 1.0 if self.method == "ddpm" else self.eta
         state = noise(shape)
         for index, t in enumerate(times):
             clean = predict_clean(state, t)
             if callback:
                 callback(index, clean)
-            if index + 1 == steps:
+            if index + 1 == len(times):
                 break
             now, then = schedule.alpha_bar(t), schedule.alpha_bar(times[index + 1])
             fresh_variance = min(eta**2 * (1 - now / then) * (1 - then) / (1 - now), 1 - then)

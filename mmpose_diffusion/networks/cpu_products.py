@@ -1,11 +1,18 @@
 """Matrix products for inference on a CPU, through oneDNN."""
 
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cached_property
 
 import torch
 from torch import Tensor, nn
 
 _ACTIVATION: dict[bool, tuple[str, list[float], str]] = {False: ("none", [], ""), True: ("gelu", [], "none")}
+# In narrower layers, converting the input takes most of the time that integers save.
+_NARROWEST_DRAFT = 512
+_drafting = ContextVar("drafting", default=False)
 
 
 def _has_kernels() -> bool:
@@ -13,17 +20,28 @@ def _has_kernels() -> bool:
     return is_x86 and torch.backends.mkldnn.is_available() and torch.__version__ >= "2.4"
 
 
+@contextmanager
+def drafting(enabled: bool) -> Iterator[None]:
+    """Inside, packed products that `may_draft` multiply in 8 bits."""
+    token = _drafting.set(enabled)
+    try:
+        yield
+    finally:
+        _drafting.reset(token)
+
+
 class PackedProduct(nn.Module):
     """Weights kept in the layout that the kernel reads. In float32 it also avoids MKL, which is slow on AMD."""
 
-    def __init__(self, layer: nn.Linear):
+    def __init__(self, layer: nn.Linear, may_draft: bool):
         super().__init__()
         self.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach())
         self.layer = layer
+        self.may_draft = may_draft and min(layer.weight.shape) >= _NARROWEST_DRAFT
 
-    def __reduce__(self) -> tuple[type, tuple[nn.Linear]]:
+    def __reduce__(self) -> tuple[type, tuple[nn.Linear, bool]]:
         # A packed tensor can be neither copied nor sent to another process.
-        return PackedProduct, (self.layer,)
+        return PackedProduct, (self.layer, self.may_draft)
 
     @staticmethod
     def supports(dtype: torch.dtype) -> bool:
@@ -31,7 +49,13 @@ class PackedProduct(nn.Module):
             dtype == torch.float32 or (dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
         )
 
+    @cached_property
+    def _draft(self) -> "Int8Product":
+        return Int8Product(self.layer, self.layer.weight.dtype)
+
     def forward(self, tokens: Tensor, gelu: bool = False) -> Tensor:
+        if self.may_draft and _drafting.get():
+            return self._draft(tokens, gelu)
         bias = self.layer.bias
         return torch.ops.mkldnn._linear_pointwise(tokens.to(bias.dtype), self.packed, bias, *_ACTIVATION[gelu])
 
@@ -43,11 +67,14 @@ class Int8Product(nn.Module):
         super().__init__()
         # Without VNNI, pairs of products are summed in 16 bits, which full-range weights would overflow.
         largest = 127 if getattr(torch.cpu, "_is_vnni_supported", bool)() else 63
-        self.scales = layer.weight.abs().amax(1).clamp_min(1e-12) / largest
-        integers = (layer.weight / self.scales[:, None]).round().to(torch.int8)
-        self.packed = torch.ops.onednn.qlinear_prepack(integers, None)
-        self.zeros = torch.zeros(len(integers), dtype=torch.long)
-        self.offsets, self.output_dtype = layer.bias.detach(), output_dtype
+        weight = layer.weight.detach().float()
+        self.scales = weight.abs().amax(1).clamp_min(1e-12) / largest
+        self.packed = torch.ops.onednn.qlinear_prepack((weight / self.scales[:, None]).round().to(torch.int8), None)
+        self.zeros = torch.zeros(len(weight), dtype=torch.long)
+        self.layer, self.offsets, self.output_dtype = layer, layer.bias.detach().float(), output_dtype
+
+    def __reduce__(self) -> tuple[type, tuple[nn.Linear, torch.dtype]]:
+        return Int8Product, (self.layer, self.output_dtype)
 
     @staticmethod
     def pays_for(layer: nn.Linear) -> bool:
@@ -56,12 +83,13 @@ class Int8Product(nn.Module):
     def forward(self, tokens: Tensor, gelu: bool = False) -> Tensor:
         low, high = map(float, torch.aminmax(tokens))
         low, high = min(low, 0.0), max(high, 1e-6)
-        step = (high - low) / 254
-        zero = round(-low / step)
-        # Through int32, since torch's conversion from float to uint8 is not vectorised.
-        integers = torch.add(tokens.new_full((1,), zero + 0.5, dtype=torch.float32), tokens, alpha=1 / step)
+        # Two levels are spare, for rounding the zero point and a bfloat16 product.
+        step = (high - low) / 252
+        zero = round(-low / step) + 1
+        # Through int16, since torch's conversion from float to uint8 is not vectorised. Bytes wrap around.
+        integers = (tokens * (1 / step)).round_().short().byte().add_(zero)
         return torch.ops.onednn.qlinear_pointwise(
-            *(integers.int().to(torch.uint8), step, zero),
+            *(integers, step, zero),
             *(self.packed, self.scales, self.zeros, self.offsets),
             *(1.0, 0, self.output_dtype, *_ACTIVATION[gelu]),
         )

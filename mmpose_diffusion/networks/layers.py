@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from .base import full_precision
+
 # CUDA's fused attention fails on more than 65,535 sequences, and its backward pass on fewer.
 MOST_SEQUENCES = 2**14
 
@@ -18,6 +20,10 @@ class Product(nn.Linear):
 
 
 class SelfAttention(nn.Module):
+    exact_projection: Tensor | None = None
+    """`proj`'s weights in float32, where `proj` itself rounds. What all of a sequence's values share is most of
+    their size, so sending it through these leaves far less to round."""
+
     def __init__(self, width: int, heads: int):
         super().__init__()
         self.heads = heads
@@ -30,17 +36,29 @@ class SelfAttention(nn.Module):
             return torch.cat([self(part, bias) for part in tokens.split(MOST_SEQUENCES)])
         parts = self.qkv(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         bias = None if bias is None else bias.to(parts.dtype)
-        if parts.is_cpu and parts.dtype == torch.bfloat16:
-            # The fused CPU kernel is slower than this in bfloat16, and its backward pass up to seven times so.
-            query, key, value = parts.contiguous().flatten(1, 2).unbind(0)
-            logits = torch.baddbmm(query.new_zeros(()), query, key.mT, beta=0, alpha=query.shape[-1] ** -0.5)
-            if bias is not None:
-                logits = (logits.view(-1, *bias.shape) + bias).view_as(logits)
-            mixed = (logits.softmax(-1) @ value).view(parts.shape[1:])
-        else:
+        if not (parts.is_cpu and parts.dtype == torch.bfloat16):
             query, key, value = parts.unbind(0)
             mixed = F.scaled_dot_product_attention(query, key, value, None if bias is None else bias[None])
-        return self.proj(mixed.transpose(1, 2).flatten(2))
+            return self.proj(_join_heads(mixed))
+        query, key, value = parts.contiguous().unbind(0)
+        if self.exact_projection is None:
+            return self.proj(_attend_explicitly(query, key, value, bias))
+        shared = value.mean(2, keepdim=True)
+        branch = self.proj(_attend_explicitly(query, key, value.sub_(shared), bias))
+        with full_precision(tokens):
+            return branch.float().add_(F.linear(_join_heads(shared).float(), self.exact_projection))
+
+
+def _join_heads(parts: Tensor) -> Tensor:
+    return parts.transpose(1, 2).flatten(2)
+
+
+def _attend_explicitly(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:
+    """The fused CPU kernel is slower than this in bfloat16, and its backward pass up to seven times so."""
+    scale = query.shape[-1] ** -0.5
+    logits = torch.baddbmm(query.new_zeros(()), query.flatten(0, 1), key.flatten(0, 1).mT, beta=0, alpha=scale)
+    logits = logits.unflatten(0, query.shape[:2])
+    return _join_heads((logits if bias is None else logits + bias).softmax(-1) @ value)
 
 
 class Mlp(nn.Module):

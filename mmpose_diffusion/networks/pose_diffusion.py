@@ -1,6 +1,7 @@
 """A denoiser, a normaliser and a schedule, put together as a model that trains and samples."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,7 @@ from ..diffusion.schedule import Schedule
 from ..geometry.transforms import mirror
 from .base import Denoiser, Features
 from .compilation import LateCompiler
+from .cpu_products import drafting
 from .layers import MOST_SEQUENCES
 from .normalisers import ResidualNormaliser, ScaleNormaliser
 
@@ -19,6 +21,8 @@ LOSSES: dict[str, Callable[[Tensor], Tensor]] = {
     # What D3DP's code descends: it seeds the backward pass of MPJPE with its value.
     "half_squared_mpjpe": lambda error: error.norm(dim=-1).mean().square() / 2,
 }
+# A step may be drafted in 8 bits if this much of the next one's input is noise, which drowns the rounding.
+_DROWNING_VARIANCE = 0.2
 
 
 class PoseDiffusion(nn.Module):
@@ -100,11 +104,18 @@ class PoseDiffusion(nn.Module):
                 output = (state - (1 - alpha_bar) ** 0.5 * output) / alpha_bar**0.5
             return self.normaliser.clamp(output)
 
+        steps = pairwise(sampler.times(self.schedule))
+        drowned = {t for t, then in steps if 1 - self.schedule.alpha_bar(then) > _DROWNING_VARIANCE}
+
+        def predict_or_draft(state: Tensor, t: int) -> Tensor:
+            with drafting(t in drowned):
+                return predict_clean(state, t)
+
         def report(step: int, clean: Tensor) -> None:
             if callback:
                 callback(step, self.normaliser.denormalise(clean, broadcast))
 
-        clean = sampler.run(predict_clean, self.schedule, shape, noise, report)
+        clean = sampler.run(predict_or_draft, self.schedule, shape, noise, report)
         return self.normaliser.denormalise(clean, broadcast), plain
 
     def _denoise(self, noisy: Tensor, t: Tensor, features: Features) -> Tensor:

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from .cpu_products import Int8Product, PackedProduct
-from .layers import Product
+from .layers import Product, SelfAttention
 
 PRECISIONS = ("auto", "float32", "bfloat16", "float16", "fast")
 Model = TypeVar("Model", bound=nn.Module)
@@ -48,12 +48,14 @@ def store_products_in(model: nn.Module, precision: str, device: torch.device) ->
     """For inference only: convert the large matrices once, instead of at each pass."""
     dtype = resolve_precision(precision, device)
     for parent in list(model.modules()):
+        if isinstance(parent, SelfAttention) and device.type == "cpu" and dtype == torch.bfloat16:
+            parent.exact_projection = parent.proj.weight.detach()
         for name, layer in parent.named_children():
             if isinstance(layer, Product):
                 if precision == "fast" and device.type == "cpu" and Int8Product.pays_for(layer):
                     setattr(parent, name, Int8Product(layer, dtype))
                 elif device.type == "cpu" and PackedProduct.supports(dtype):
-                    setattr(parent, name, PackedProduct(layer.to(dtype)))
+                    setattr(parent, name, PackedProduct(layer.to(dtype), may_draft=precision == "auto"))
                 else:
                     layer.to(dtype)
 

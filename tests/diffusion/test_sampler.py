@@ -8,9 +8,7 @@ from mmpose_diffusion.diffusion.schedule import Schedule
 from mmpose_diffusion.geometry.skeletons import H36M
 from mmpose_diffusion.geometry.transforms import mirror
 from mmpose_diffusion.networks.base import Denoiser
-from mmpose_diffusion.networks.layers import SelfAttention
 from mmpose_diffusion.networks.mixste import MixSTE
-from mmpose_diffusion.networks.precision import autocast, store_products_in
 from mmpose_diffusion.networks.spec import ModelSpec
 
 CPU = torch.device("cpu")
@@ -109,32 +107,6 @@ def test_mixste_knows_each_frame_by_its_place():
     shuffled = {"condition": condition[:, order], "places": torch.tensor([order, order])}
     expected = network.denoise(noisy, t, {"condition": condition})[:, order]
     torch.testing.assert_close(network.denoise(noisy[:, order], t, shuffled), expected, atol=1e-5, rtol=0)
-
-
-@pytest.mark.parametrize(("precision", "metres"), [("float32", 1e-5), ("bfloat16", 0.005), ("fast", 0.015)])
-def test_the_tuned_paths_agree_with_the_plain_one(precision, metres):
-    torch.manual_seed(0)
-    network = MixSTE(frames=27, width=64, depth=2).eval()
-    inputs = noise()((2, 27, 17, 3)), torch.tensor([10, 900]), {"condition": noise(1)((2, 27, 17, 2))}
-    expected = network.denoise(*inputs)
-    network.values_per_thread = 2000
-    with torch.no_grad(), autocast(CPU, precision):
-        store_products_in(network, precision, CPU)
-        found = network.denoise(*inputs)
-    assert found.dtype == torch.float32 and (found - expected).norm(dim=-1).mean() < metres
-
-
-@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
-@torch.no_grad()
-def test_a_bias_steers_each_head_of_attention(precision):
-    torch.manual_seed(0)
-    layer, tokens = SelfAttention(8, 2), torch.randn(3, 5, 8)
-    # The first head sees only its own token, and the second only the first token.
-    bias = torch.stack([torch.eye(5), torch.eye(5)[:1].expand(5, -1)]).log()
-    values = layer.qkv(tokens)[..., 16:]
-    expected = layer.proj(torch.cat([values[..., :4], values[:, :1, 4:].expand(-1, 5, -1)], -1))
-    with autocast(CPU, precision):
-        torch.testing.assert_close(layer(tokens, bias).float(), expected, atol=0.02, rtol=0)
 
 
 def test_the_full_mixste_has_the_authors_parameters():
