@@ -7,17 +7,20 @@ from typing import Literal
 import torch
 from torch import Tensor
 
+from .distortion import distort, undistort
+
 # A diagonal field of view of about 75 degrees at 16:9: between a phone's main lens and a zoomed camcorder.
 _GUESSED_FOCAL_PER_LONG_SIDE = 0.75
-_UNDISTORT_ITERATIONS = 20
+_COEFFICIENTS = {"opencv": 8, "fisheye": 4, "h36m": 5}
 
 
 @dataclass(frozen=True)
 class Camera:
     """Intrinsics in pixels.
 
-    `distortion` is (k1, k2, p1, p2, k3) in OpenCV's order. With `model="h36m"` it is read as Human3.6M publishes
-    it: p1 goes with x, and the tangential term has no factor 2.
+    `distortion` is (k1, k2, p1, p2, k3, k4, k5, k6) in OpenCV's order, or the first few. With `model="fisheye"` it is
+    the (k1, k2, k3, k4) of `cv2.fisheye`. With "h36m" it is read as Human3.6M publishes it: p1 goes with x, and the
+    tangential term has no factor 2.
     """
 
     fx: float
@@ -25,7 +28,7 @@ class Camera:
     cx: float
     cy: float
     distortion: tuple[float, ...] = ()
-    model: Literal["opencv", "h36m"] = "opencv"
+    model: Literal["opencv", "fisheye", "h36m"] = "opencv"
 
     def __post_init__(self) -> None:
         for name in ("fx", "fy", "cx", "cy"):
@@ -35,10 +38,10 @@ class Camera:
             raise ValueError("the camera has a value that is not finite")
         if self.fx <= 0 or self.fy <= 0:
             raise ValueError(f"the focal length must be above zero, not ({self.fx}, {self.fy})")
-        if any(self.distortion[5:]):
-            raise ValueError("only the distortion coefficients k1, k2, p1, p2 and k3 are supported")
-        if self.model not in ("opencv", "h36m"):
-            raise ValueError(f"unknown distortion model {self.model!r}; choose opencv or h36m")
+        if self.model not in _COEFFICIENTS:
+            raise ValueError(f"unknown distortion model {self.model!r}; choose from {', '.join(_COEFFICIENTS)}")
+        if any(self.distortion[(most := _COEFFICIENTS[self.model]) :]):
+            raise ValueError(f"the {self.model} model takes {most} distortion coefficients, not {len(self.distortion)}")
 
     @classmethod
     def guess(cls, image_size: tuple[int, int]) -> "Camera":
@@ -51,41 +54,24 @@ class Camera:
         return self.fx, self.fy, self.cx, self.cy
 
     def to_tensor(self) -> Tensor:
-        """The (10,) form that `project` and `pixels_to_rays` take, so that cameras can be batched."""
-        k1, k2, p1, p2, k3 = (*self.distortion, 0, 0, 0, 0, 0)[:5]
+        """The (15,) form that `project` and `pixels_to_rays` take, so that cameras can be batched."""
+        padded = (*self.distortion, *[0.0] * 8)[:8]
+        if self.model == "fisheye":
+            return torch.tensor([*self.intrinsics, *padded[:3], 0, 0, 0, padded[3], 0, 0, 0, 1], dtype=torch.float32)
+        k1, k2, p1, p2, k3, k4, k5, k6 = padded
         tangential = (p2, p1, 2) if self.model == "opencv" else (p1, p2, 1)
-        return torch.tensor([*self.intrinsics, k1, k2, k3, *tangential], dtype=torch.float32)
-
-
-def _distortion(rays: Tensor, cameras: Tensor) -> tuple[Tensor, Tensor]:
-    """The gain and the shift that the lens applies to each ray."""
-    k1, k2, k3, px, py, cross = cameras[..., 4:].unbind(-1)
-    x, y = rays.unbind(-1)
-    r2 = x * x + y * y
-    gain = 1 + r2 * (k1 + r2 * (k2 + r2 * k3)) + cross * (px * x + py * y)
-    return gain[..., None], cameras[..., 7:9] * r2[..., None]
+        return torch.tensor([*self.intrinsics, k1, k2, k3, *tangential, 0, k4, k5, k6, 0], dtype=torch.float32)
 
 
 def project(points: Tensor, cameras: Tensor) -> Tensor:
-    """Camera-frame points (..., 3) to pixels (..., 2). `cameras` (..., 10) broadcasts against the points."""
+    """Camera-frame points (..., 3) to pixels (..., 2). `cameras` (..., 15) broadcasts against the points."""
     rays = points[..., :2] / points[..., 2:].clamp_min(1e-6)
-    if cameras[..., 4:9].any():
-        gain, shift = _distortion(rays, cameras)
-        rays = rays * gain + shift
-    return rays * cameras[..., :2] + cameras[..., 2:4]
+    return distort(rays, cameras[..., 4:]) * cameras[..., :2] + cameras[..., 2:4]
 
 
 def pixels_to_rays(pixels: Tensor, cameras: Tensor) -> Tensor:
     """Pixels (..., 2) to undistorted (x/z, y/z): the inverse of `project`. NaN where the lens model has none."""
-    distorted = (pixels - cameras[..., 2:4]) / cameras[..., :2]
-    if not cameras[..., 4:9].any():
-        return distorted
-    rays = distorted
-    for _ in range(_UNDISTORT_ITERATIONS):
-        gain, shift = _distortion(rays, cameras)
-        rays = (distorted - shift) / gain
-    gain, shift = _distortion(rays, cameras)
-    return rays.where((rays * gain + shift - distorted).norm(dim=-1, keepdim=True) < 1e-2, torch.nan)
+    return undistort((pixels - cameras[..., 2:4]) / cameras[..., :2], cameras[..., 4:])
 
 
 def pixels_to_screen(pixels: Tensor, image_size: Tensor) -> Tensor:

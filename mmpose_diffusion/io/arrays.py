@@ -73,7 +73,9 @@ def _video_facts(arrays: Arrays) -> tuple[float | None, tuple[int, int] | None, 
     if "intrinsics" in arrays and arrays["intrinsics"].shape == (3, 3):
         arrays = {**arrays, "intrinsics": arrays["intrinsics"][[0, 1, 0, 1], [0, 1, 2, 2]]}
     fps, size, lens = _numbers(arrays, "fps", 1), _numbers(arrays, "image_size", 2), _numbers(arrays, "intrinsics", 4)
-    camera = Camera(lens[0], lens[1], lens[2], lens[3], tuple(np.ravel(arrays.get("distortion", ())))) if lens else None
+    model: Any = np.asarray(arrays.get("distortion_model", "opencv")).astype(str).item().lower()
+    distortion = tuple(np.ravel(arrays.get("distortion", ())))
+    camera = Camera(lens[0], lens[1], lens[2], lens[3], distortion, model) if lens else None
     return fps[0] if fps else None, (int(size[0]), int(size[1])) if size else None, camera
 
 
@@ -148,6 +150,7 @@ def write_npz(path: Path, scene: Scene) -> None:
         "up": scene.up,
         "intrinsics": scene.camera and scene.camera.intrinsics,
         "distortion": scene.camera.distortion or None if scene.camera else None,
+        "distortion_model": scene.camera.model if scene.camera and scene.camera.model != "opencv" else None,
         "image_size": scene.image_size,
         "fps": scene.fps,
         "joint_names": H36M.joints,

@@ -15,6 +15,7 @@ from .text import check_size
 _LARGEST_BYTES = 16 * 2**20
 _MATRIX_KEYS = ("matrix", "cameramatrix", "intrinsicmatrix", "k", "mtx")
 _DISTORTION_KEYS = ("distortions", "distortioncoefficients", "distcoeffs", "distcoeff", "distortion", "dist", "d")
+_FISHEYE_MODELS = ("equidistant", "fisheye", "opencvfisheye", "kannalabrandt", "kannalabrandt4")
 
 
 def _plain(name: Any) -> str:
@@ -61,9 +62,8 @@ def read_camera(path: Path, name: str | None = None, hint: str = "") -> tuple[Ca
 
 
 def _camera(fields: dict[str, Any]) -> tuple[Camera, tuple[int, int] | None]:
-    fisheye = _plain(fields.get("fisheye", fields.get("fisheyemodel"))) in ("true", "1")
-    if fisheye or _plain(fields.get("distortionmodel")) in ("equidistant", "fisheye"):
-        raise ValueError("fisheye calibrations are not supported; undistort the video first")
+    model = _plain(fields.get("distortionmodel", ""))
+    fisheye = model in _FISHEYE_MODELS or _plain(fields.get("fisheye", fields.get("fisheyemodel"))) in ("true", "1")
     matrix = _lookup(fields, _MATRIX_KEYS)
     if matrix.size != 9 or matrix[6:].tolist() != [0, 0, 1]:
         raise ValueError("the camera matrix must be 3 x 3, with a last row of 0, 0, 1")
@@ -73,7 +73,7 @@ def _camera(fields: dict[str, Any]) -> tuple[Camera, tuple[int, int] | None]:
     ]
     if size and (len(size) != 2 or not all(1 <= side < 1e6 for side in size)):
         raise ValueError("the image size must be a width and a height")
-    camera = Camera(fx, fy, cx, cy, tuple(_lookup(fields, _DISTORTION_KEYS)))
+    camera = Camera(fx, fy, cx, cy, tuple(_lookup(fields, _DISTORTION_KEYS)), "fisheye" if fisheye else "opencv")
     return camera, (int(size[0]), int(size[1])) if size else None
 
 

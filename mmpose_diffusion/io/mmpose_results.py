@@ -42,13 +42,13 @@ def detections_from_json(document: Any) -> Detections:
     numbers = [frame_number(record["frame_id"]) for record in records]
     first = int(isinstance(document, dict) and min(numbers, default=0) >= 1)
     check_format_version(meta.get("format_version", 1), RESULT_FORMAT_VERSION)
-    lens = meta.get("intrinsics")
+    lens, model = meta.get("intrinsics"), meta.get("distortion_model", "opencv")
     return _detections(
         ((number - first, record["instances"]) for number, record in zip(numbers, records, strict=True)),
         skeleton=meta.get("dataset_name"),
         fps=float(meta["fps"]) if "fps" in meta else None,
         image_size=tuple(map(int, meta["image_size"])) if meta.get("image_size") else None,
-        camera=replace(Camera(*lens), distortion=meta.get("distortion", ())) if lens else None,
+        camera=replace(Camera(*lens), distortion=meta.get("distortion", ()), model=model) if lens else None,
     )
 
 
@@ -112,7 +112,7 @@ def write_json(path: Path, scene: Scene) -> None:
         "up": None if scene.up is None else camera_to_mmpose(scene.up),
     }
     if camera := scene.camera:
-        meta |= {"intrinsics": camera.intrinsics, "distortion": camera.distortion}
+        meta |= {"intrinsics": camera.intrinsics, "distortion": camera.distortion, "distortion_model": camera.model}
     _write(path, meta, frames)
 
 

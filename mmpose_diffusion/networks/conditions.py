@@ -20,7 +20,7 @@ class Lens(IntEnum):
 def make_condition(kind: str, observed: Tensor, cameras: Tensor, image_sizes: Tensor, lens: Tensor) -> Tensor:
     """A denoiser's input from `observed` (windows, frames, joints, coordinates and a score).
 
-    `cameras` (windows, 10), `image_sizes` (windows, 2) and `lens` (windows,) describe each window's view.
+    `cameras` (windows, 15), `image_sizes` (windows, 2) and `lens` (windows,) describe each window's view.
     """
     if kind == "poses":
         return observed

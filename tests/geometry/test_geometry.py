@@ -47,23 +47,42 @@ def test_absent_joints_are_unseen_or_approximated():
     np.testing.assert_allclose(convert_joints(points, scores, COCO, H36M, True)[0][0], points[11:13].mean(0))
 
 
-@given(seeds, st.sampled_from(["opencv", "h36m"]))
-def test_rays_undo_projection(seed, model):
-    distortion = (normal(seed, 5) * torch.tensor([0.1, 0.03, 0.002, 0.002, 0.005])).tolist()
-    camera = Camera(1100, 1090, 500, 520, distortion, model).to_tensor()
+@given(seeds, st.sampled_from([("opencv", 8), ("fisheye", 4), ("h36m", 5)]))
+def test_rays_undo_projection(seed, lens):
+    distortion = (normal(seed, 8) * torch.tensor([0.1, 0.03, 0.002, 0.002, 0.005, 0.05, 0.02, 0.005])).tolist()
+    camera = Camera(1100, 1090, 500, 520, distortion[: lens[1]], lens[0]).to_tensor()
     rays = 0.4 * normal(seed + 1, 50, 2).tanh()
     found = pixels_to_rays(project(3 * torch.cat([rays, torch.ones(50, 1)], 1), camera), camera)
     torch.testing.assert_close(found, rays, atol=1e-5, rtol=0)
 
 
-def test_projection_agrees_with_opencv():
+@pytest.mark.parametrize(
+    ("distortion", "model", "widest"),
+    [
+        ((-0.2, 0.1, 0.004, -0.003, 0.01), "opencv", 1.3),
+        ((-0.28, 0.09, 0.001, -0.001, -0.012), "opencv", 1.7),
+        ((0.4, 0.3), "opencv", 1.2),
+        ((0.6, -0.02, 0.001, -0.001, 0.001, 0.95, 0.1, -0.003), "opencv", 2),
+        ((0.05, 0.02, -0.015, 0.003), "fisheye", 8),
+        ((0, 0, 0, 0), "fisheye", 8),
+    ],
+)
+def test_wide_lenses_agree_with_opencv_to_their_edge(distortion, model, widest):
     cv2 = pytest.importorskip("cv2")
-    points, distortion = normal(0, 30, 3) + torch.tensor([0, 0, 6.0]), (-0.2, 0.1, 0.004, -0.003, 0.01)
-    matrix = np.array([[1100, 0, 500], [0, 1090, 520], [0, 0, 1.0]])
-    expected = cv2.projectPoints(points.numpy(), np.zeros(3), np.zeros(3), matrix, np.array(distortion))[0][:, 0]
-    np.testing.assert_allclose(
-        project(points, Camera(1100, 1090, 500, 520, distortion).to_tensor()), expected, atol=1e-3
-    )
+    rays = torch.nn.functional.normalize(normal(0, 60, 2)) * torch.linspace(0, widest, 60)[:, None]
+    points, matrix = torch.cat([rays, torch.ones(60, 1)], 1), np.array([[900, 0, 500], [0, 890, 520], [0, 0, 1.0]])
+    padded = np.pad(np.float64(distortion), (0, max(4 - len(distortion), 0)))
+    reference = cv2.fisheye if model == "fisheye" else cv2
+    pixels = reference.projectPoints(points[None].double().numpy(), np.zeros(3), np.zeros(3), matrix, padded)[0]
+    pixels = torch.from_numpy(pixels).float().view(-1, 2)
+    camera = Camera(900, 890, 500, 520, distortion, model).to_tensor()
+    torch.testing.assert_close(project(points, camera), pixels, atol=2e-3, rtol=0)
+    torch.testing.assert_close(pixels_to_rays(pixels, camera), rays, atol=1e-4, rtol=1e-4)
+
+
+@given(st.floats(1.6, 50), st.sampled_from([((-0.3,), "opencv"), ((), "fisheye")]))
+def test_a_pixel_beyond_the_lens_has_no_ray(radius, lens):
+    assert pixels_to_rays(torch.tensor([0, radius]), Camera(1, 1, 0, 0, *lens).to_tensor()).isnan().all()
 
 
 @given(seeds)

@@ -112,6 +112,26 @@ def test_camera_files(files, name, hint):
         fit_to_image(camera, size, (1080, 1920))
 
 
+@pytest.mark.parametrize("suffix", ["npz", "json"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("lens.toml", TOML.replace("fisheye = false", "fisheye = true")),
+        ("lens.yaml", f"{YAML}\ndistortion_model: Equidistant"),
+    ],
+    ids=["toml", "yaml"],
+)
+def test_a_fisheye_is_lifted_and_kept(cli, walk, name, text, suffix):
+    camera = Camera(1200, 1210, 960, 540, (-0.1, 0.02, 0.001, 0.002), "fisheye")
+    joints = walk.joints[:30] - walk.joints[:30, :1] + (2, 0, 3)
+    np.savez("cam1.npz", keypoints=film(joints, camera), skeleton="h36m")
+    Path(name).write_text(text)
+    cli("lift", "cam1.npz", "--camera", name, "-o", f"out.{suffix}")
+    scene = read_scene(f"out.{suffix}")
+    assert scene.camera == camera
+    assert np.abs(scene.people[0].motion.joints[:, 0] - joints[:, 0]).max() < 0.15
+
+
 def test_one_of_several_cameras_must_be_named(files):
     assert (
         read_camera(files / "camera.toml", "CAM12")[0].fx
