@@ -60,6 +60,13 @@ def _swing(source: np.ndarray, target: np.ndarray) -> Rotation:
     )
 
 
+def _compose(outer: Rotation, inner: Rotation) -> Rotation:
+    """`outer * inner`, which takes several times as long in SciPy."""
+    (x, y, z, w), (i, j, k, r) = outer.as_quat().T, inner.as_quat().T
+    vector = w * i + x * r + y * k - z * j, w * j + y * r + z * i - x * k, w * k + z * r + x * j - y * i
+    return Rotation.from_quat(np.stack([*vector, w * r - x * i - y * j - z * k], -1))
+
+
 def _twist(frame: Rotation, axis: np.ndarray, usual: np.ndarray, actual: np.ndarray, fps: float) -> Rotation:
     """`frame` turned about its own `axis`, so that `usual` follows `actual` as far as that is well defined."""
     local = frame.apply(actual, inverse=True)
@@ -69,7 +76,7 @@ def _twist(frame: Rotation, axis: np.ndarray, usual: np.ndarray, actual: np.ndar
     weight = (sine**2 + cosine**2) * np.cos(angle / 2) ** 4
     targets, trust = torch.from_numpy(angle * weight / (weight + 0.005)), torch.from_numpy(weight + 0.005)
     steady = smooth(targets[:, None], trust, 0, 0.1 * (_TWIST_SECONDS * fps) ** 2).numpy()
-    return frame * Rotation.from_rotvec(steady * axis)
+    return _compose(frame, Rotation.from_rotvec(steady * axis))
 
 
 def fit_rig(joints: np.ndarray, fps: float) -> tuple[np.ndarray, list[Rotation]]:
@@ -91,7 +98,7 @@ def fit_rig(joints: np.ndarray, fps: float) -> tuple[np.ndarray, list[Rotation]]
         rest, middle = _unit(bone.rest), _unit(bone.middle or bone.rest)
         # Aimed from where the rig's own parent ended, so that errors of length do not add up sideways.
         aim = frames[parent].apply(_unit(at[joint] - reached[parent]), inverse=True)
-        frame = frames[parent] * _swing(middle, aim) * _swing(rest, middle)
+        frame = _compose(frames[parent], _compose(_swing(middle, aim), _swing(rest, middle)))
         if bone.bend:
             frame = _twist(frame, rest, np.array(bone.bend), _unit(joints[:, index + 1] - at[joint]), fps)
         elif joint == "thorax":
@@ -99,4 +106,5 @@ def fit_rig(joints: np.ndarray, fps: float) -> tuple[np.ndarray, list[Rotation]]
         offsets[index] = rest * lengths[index]
         frames.append(frame)
         reached.append(reached[parent] + frame.apply(offsets[index]))
-    return offsets, [frames[0], *(frames[parent].inv() * frames[j] for j, parent in enumerate(H36M_PARENTS) if j)]
+    turns = [_compose(frames[parent].inv(), frames[j]) for j, parent in enumerate(H36M_PARENTS) if j]
+    return offsets, [frames[0], *turns]
