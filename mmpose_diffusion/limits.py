@@ -9,6 +9,7 @@ MAX_HYPOTHESIS_FRAMES = 40_000_000  # hypotheses times frames: 8 GB
 MAX_FILE_BYTES = 4 * 2**30
 MAX_FPS = 2_000
 MIN_FPS = 1
+MIN_HEIGHT, MAX_HEIGHT = 0.4, 2.8
 ASSUMED_FPS = 30.0
 RESULT_FORMAT_VERSION = 1
 WEIGHTS_FORMAT_VERSION = 1
@@ -27,3 +28,8 @@ def check_format_version(found: int, newest: int) -> None:
 def check_fps(fps: float) -> None:
     if not MIN_FPS <= fps <= MAX_FPS:
         raise ValueError(f"the frame rate must be between {MIN_FPS} and {MAX_FPS} fps, not {fps}")
+
+
+def check_height(height: float) -> None:
+    if not MIN_HEIGHT <= height <= MAX_HEIGHT:
+        raise ValueError(f"the height must be in metres, between {MIN_HEIGHT} and {MAX_HEIGHT}, not {height}")

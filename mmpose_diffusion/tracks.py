@@ -1,11 +1,12 @@
 """Input: keypoints as a file or a detector gives them, and sorted into people."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .geometry.camera import Camera
-from .limits import MAX_FRAMES, check_limit
+from .limits import MAX_FRAMES, check_height, check_limit
 
 
 @dataclass(frozen=True)
@@ -48,3 +49,15 @@ class Track:
     """(frames, joints, coordinates); NaN in frames without a detection."""
     scores: np.ndarray
     """(frames, joints)."""
+    height: float | None = None
+    """Metres, where it was given for this person alone."""
+
+
+def with_heights(tracks: list[Track], heights: Mapping[int, float]) -> list[Track]:
+    """`heights` maps track ids to metres."""
+    ids = {track.track_id for track in tracks}
+    for track_id, height in heights.items():
+        if track_id not in ids:
+            raise ValueError(f"a height is given for person {track_id!r}, who is not among the tracks")
+        check_height(height)
+    return [replace(track, height=heights.get(track.track_id)) for track in tracks]

@@ -17,6 +17,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--camera", type=Path, metavar="FILE", help="Pose2Sim or Anipose .toml, or OpenCV .yaml")
     parser.add_argument("--camera-name", metavar="NAME", help="which of the file's cameras")
     parser.add_argument("--height", type=float, metavar="M", help="the person's, in metres (default: 1.72)")
+    parser.add_argument(
+        "--person-height",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("ID", "M"),
+        help="one track's height, in place of --height; give it once for each",
+    )
     parser.add_argument("--person", type=int, metavar="ID", help="lift only this track")
     parser.add_argument("--refine", action="store_true", help="pass the result through the shipped refiner")
 
@@ -37,6 +45,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     detector.add_argument("--save-2d", type=Path, metavar="FILE.json", help="keep the keypoints, to lift them again")
 
 
+def _heights(pairs: list[list[str]]) -> dict[int, float]:
+    try:
+        return {int(track_id): float(height) for track_id, height in pairs}
+    except ValueError as error:
+        raise ValueError("--person-height takes a track's id and then metres, such as 0 1.8") from error
+
+
 def run(args: argparse.Namespace) -> None:
     from tqdm import tqdm
 
@@ -44,6 +59,7 @@ def run(args: argparse.Namespace) -> None:
     from ..inference.refiner import Refiner
     from ..inference.tracking import track_people
     from ..io.writers import check_output, check_scene_size, write_scene
+    from ..tracks import with_heights
     from ..viewer.page import HYPOTHESIS_FRAMES_SHOWN
     from .sources import gather_input
 
@@ -54,6 +70,7 @@ def run(args: argparse.Namespace) -> None:
         check_output(args.save_2d, inputs, [".json"])
         if args.save_2d.resolve() in [output.resolve() for output in args.output]:
             raise ValueError(f"{args.save_2d} is named both for the keypoints and for the result")
+    heights = _heights(args.person_height)
     runtime = {"precision": args.precision, "device": args.device, "seed": args.seed}
     lifter = Lifter(args.weights, hypotheses=args.hypotheses, steps=args.steps, aggregator=args.aggregator, **runtime)
 
@@ -63,6 +80,7 @@ def run(args: argparse.Namespace) -> None:
     say(f"People: {', '.join(spans)}{f' and {len(tracks) - 20} more' if tracks[20:] else ''}")
     if strays:
         say(f"Dropped {strays} stray detection{'s' * (strays > 1)}")
+    tracks = with_heights(tracks, heights)
     if args.person is not None:
         tracks = [track for track in tracks if track.track_id == args.person]
         if not tracks:

@@ -95,5 +95,5 @@ def _footage(args: argparse.Namespace, skeleton: Skeleton, video: VideoFile | No
     if camera is None:
         say(f"Camera: assumed, with a focal length of {Camera.guess(size).fx:.0f} pixels (--camera)")
     if args.height is None:
-        say("Height: assumed to be average (--height)")
+        say(f"Height{' of the others' * bool(args.person_height)}: assumed to be average (--height)")
     return footage

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..geometry.camera import Camera
 from ..geometry.skeletons import Skeleton, convert_joints
-from ..limits import MAX_FRAMES, check_fps, check_limit
+from ..limits import MAX_FRAMES, check_fps, check_height, check_limit
 
 _FEWEST_JOINTS = 3
 _SMALLEST_PERSON_PIXELS = 4
@@ -17,7 +17,6 @@ _SMALLEST_PERSON_PIXELS = 4
 _GUESS_SHARE = 0.1
 # MediaPipe and others place hidden joints outside the picture; past this many pictures away, they mean nothing.
 _FARTHEST_OUTSIDE = 1.0
-_HEIGHTS = (0.4, 2.8)
 
 
 @dataclass(frozen=True)
@@ -34,10 +33,8 @@ class Footage:
         check_fps(self.fps)
         if np.shape(self.image_size) != (2,) or not all(1 <= side < 1e6 for side in self.image_size):
             raise ValueError(f"the image size must be (width, height) in pixels, not {self.image_size}")
-        if self.height is not None and not _HEIGHTS[0] <= self.height <= _HEIGHTS[1]:
-            raise ValueError(
-                f"the height must be in metres, between {_HEIGHTS[0]} and {_HEIGHTS[1]}, not {self.height}"
-            )
+        if self.height is not None:
+            check_height(self.height)
         if self.camera is not None:
             if not isinstance(self.camera, Camera):
                 raise ValueError(f"the camera must be a Camera(fx, fy, cx, cy), not {type(self.camera).__name__}")

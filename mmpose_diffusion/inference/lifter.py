@@ -23,7 +23,7 @@ from ..limits import MAX_HYPOTHESIS_FRAMES, check_limit
 from ..motion import Motion, Person, Scene
 from ..networks.base import Features
 from ..networks.conditions import Lens, make_condition
-from ..tracks import Track
+from ..tracks import Track, with_heights
 from .aggregation import AGGREGATORS, combine, reprojection_errors
 from .keypoints import Footage
 from .stream import Stream
@@ -101,19 +101,25 @@ class Lifter:
         image_size: tuple[int, int],
         camera: Camera | None = None,
         height: float | None = None,
+        heights: Mapping[int, float] | None = None,
     ) -> Scene:
-        """Track and lift everyone in what a 2D `MMPoseInferencer` yields for a video."""
+        """Track and lift everyone in what a 2D `MMPoseInferencer` yields for a video.
+
+        `heights` maps track ids to metres, and `height` stands for everyone else.
+        """
         footage = Footage(get_skeleton(skeleton), fps, image_size, camera, height)
         detections = detections_from_results(results)
         tracks, _ = track_people(detections, footage.skeleton, fps, image_size)
+        tracks = with_heights(tracks, heights or {})
         return self.lift_tracks(tracks, detections.frame_count, footage, keep_hypotheses=True)
 
     def lift_tracks(self, tracks: Iterable[Track], frame_count: int, footage: Footage, keep_hypotheses: bool) -> Scene:
         people = []
         for track in tracks:
-            observed = self.observe(footage, track.keypoints, track.scores)
+            own = footage if track.height is None else replace(footage, height=track.height)
+            observed = self.observe(own, track.keypoints, track.scores)
             if observed.any():
-                people.append(Person(track.track_id, track.start, self.estimate(observed, footage, keep_hypotheses)))
+                people.append(Person(track.track_id, track.start, self.estimate(observed, own, keep_hypotheses)))
         if not people:
             raise ValueError("nobody is seen: no frame has three joints at different places in the image")
         ups = [person.motion.up * len(person.motion.joints) for person in people if person.motion.up is not None]

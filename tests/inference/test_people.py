@@ -76,6 +76,22 @@ def test_the_command_reports_strays_and_picks_a_person(cli, frames):
     cli("lift", source, *FLAGS, "-o", "x.npz", "--person", 7, fails="no person 7")
 
 
+def test_each_person_can_have_a_height(cli, lifter, frames):
+    records = mmpose_records(frames)
+    lift = "lift", write_json("in.json", records), *FLAGS, "--precision", "float32", "--height", 1.6, "-o"
+    cli(*lift, "same.npz")
+    cli(*lift, "own.npz", "--person-height", 1, 2)
+    same, own = np.load("same.npz")["joints"], np.load("own.npz")["joints"]
+    np.testing.assert_array_equal(own[0], same[0])
+    np.testing.assert_allclose(own[1], 1.25 * same[1], atol=0.05)
+    results = [dict(predictions=[record["instances"]]) for record in records]
+    scene = lifter.lift_results(results, skeleton="coco", fps=30, image_size=SIZE, height=1.6, heights={1: 2})
+    np.testing.assert_allclose([person.motion.joints for person in scene.people], own, atol=1e-4)
+    cli(*lift, "x.npz", "--person-height", 7, 1.8, fails="person 7")
+    cli(*lift, "x.npz", "--person-height", 1.8, 1, fails="id and then metres")
+    cli(*lift, "x.npz", "--person-height", 1, 180, fails="in metres")
+
+
 def test_the_whole_image_is_nobody(cli, walk):
     records = mmpose_records([[keypoints] for keypoints in film(walk.joints[:40])])
     for record in records[:12]:
