@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from mmpose_diffusion.data.bvh_clips import read_bvh_clip
-from mmpose_diffusion.data.corpus import RIG
+from mmpose_diffusion.data.corpus import save_corpus
 from mmpose_diffusion.io.writers import check_output
-from mmpose_diffusion.storage import replacing
 
 
 def main() -> None:
@@ -33,17 +32,7 @@ def main() -> None:
     order = np.argsort([zlib.crc32(name.encode()) for name in names])
     held_out = min(int(np.ceil(args.held_out * len(clips))), (len(clips) - 1) // 2)
     splits[order[:held_out]], splits[order[held_out : 2 * held_out]] = "val", "test"
-    with replacing(args.output) as partial:
-        np.savez_compressed(
-            partial,
-            joints_mm=1000 * np.concatenate(clips),
-            joint_names=RIG.joints,
-            fps=args.fps,
-            clip_frames=[len(clip) for clip in clips],
-            clip_names=names,
-            clip_splits=splits,
-            clip_descriptions=names,
-        )
+    save_corpus(args.output, clips, args.fps, names, splits.tolist())
     print(f"Wrote {args.output}: {len(clips)} clips, of which {held_out} are val and {held_out} test")
 
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from ..geometry.body import STANDARD_HEIGHT
 from ..geometry.resampling import cubic_at
 from ..geometry.skeletons import Skeleton
+from ..storage import replacing
 from .files import require_files
 from .randomness import Dice
 
@@ -35,6 +36,23 @@ def estimate_height(clip: Tensor) -> float:
     leg = ((hips - knees).norm(dim=-1) + (knees - ankles).norm(dim=-1)).median()
     trunk = (clip[:, RIG.joints.index("head_top")] - hips.mean(1)).norm(dim=-1).quantile(0.95)
     return _HEIGHT_PER_ANKLE_TO_HEAD * float(leg + trunk)
+
+
+def save_corpus(
+    path: Path, clips: Sequence[np.ndarray], fps: float, names: Sequence[str], splits: Sequence[str]
+) -> None:
+    """`clips` are (frames, rig joints, 3) in metres, with y up."""
+    with replacing(path) as partial:
+        np.savez_compressed(
+            partial,
+            joints_mm=1000 * np.concatenate(clips),
+            joint_names=RIG.joints,
+            fps=fps,
+            clip_frames=[len(clip) for clip in clips],
+            clip_names=names,
+            clip_splits=splits,
+            clip_descriptions=names,
+        )
 
 
 class Corpus:

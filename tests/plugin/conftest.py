@@ -12,7 +12,7 @@ from scenes import ROOT, film, there_and_back
 from scipy.spatial.transform import Rotation
 
 from mmpose_diffusion import Camera, Scene
-from mmpose_diffusion.data.corpus import RIG
+from mmpose_diffusion.data.corpus import RIG, save_corpus
 from mmpose_diffusion.data.predictions import save_prediction
 from mmpose_diffusion.geometry.skeletons import H36M, MPI_INF_3DHP
 
@@ -96,9 +96,7 @@ def write_corpus(folder, upright):
     rig = there_and_back(upright[:, H36M.indices(*(other_names.get(joint, joint) for joint in RIG.joints))], 240)
     folder.mkdir()
     for name in ("corpus_12fps.npz", "corpus_60fps.npz"):
-        clips = dict(clip_frames=[240, 45, 45], clip_names=["1_1", "2_1", "3_1"], clip_splits=["train", "val", "test"])
-        joints = 1000 * np.concatenate([rig, rig[:45], rig[:45]])
-        np.savez(folder / name, joints_mm=joints, joint_names=RIG.joints, fps=30, **clips)
+        save_corpus(folder / name, [rig, rig[:45], rig[:45]], 30, ["1_1", "2_1", "3_1"], ["train", "val", "test"])
 
 
 @pytest.fixture
@@ -108,6 +106,6 @@ def tool(monkeypatch, tmp_path):
 
     def run(name, *arguments):
         monkeypatch.setattr("sys.argv", [name, *map(str, arguments)])
-        runpy.run_path(str(ROOT / "tools" / name), run_name="__main__")
+        return runpy.run_path(str(ROOT / "tools" / name), run_name="__main__")
 
     return run

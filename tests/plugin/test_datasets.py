@@ -1,14 +1,18 @@
+from copy import copy
+
 import numpy as np
 import pytest
 import torch
 from mmpose.datasets.datasets.utils import parse_pose_metainfo
 from mmpose.evaluation.functional import keypoint_mpjpe
+from scenes import ROOT
 
 from mmpose_diffusion import Scene, write_scene
 from mmpose_diffusion.data.corpus import RIG, Corpus
 from mmpose_diffusion.evaluation.metrics import aligned_errors
 from mmpose_diffusion.geometry.camera import project
 from mmpose_diffusion.geometry.skeletons import H36M, SKELETONS
+from mmpose_diffusion.inference.weights import SHIPPED
 from mmpose_diffusion.plugin.datasets.recorded import Human36mVideoDataset, MpiInf3dhpVideoDataset
 from mmpose_diffusion.plugin.datasets.simulated import SimulatedLiftingBatches
 
@@ -91,6 +95,18 @@ def test_bvh_files_become_a_corpus(tool, walk, upright, tmp_path):
     for split in ("train", "val", "test"):
         found = Corpus(["corpus.npz"], split).joints[:, RIG.indices(*limbs)]
         assert aligned_errors(found, torch.from_numpy(upright[:, H36M.indices(*limbs)])).max() < 1
+
+
+def test_the_calibrated_radius_holds_nine_joints_in_ten(tool, data, lifter, capsys):
+    corpus = data / "cmu" / "corpus_12fps.npz"
+    script = tool("calibrate_radius.py", SHIPPED["lifter"], corpus)
+    scale = float(capsys.readouterr().out.split()[-1])
+    videos = list(script["film_held_out"](Corpus([corpus], "val")))
+    errors, radii = script["errors_and_radii"](copy(lifter), videos, scale)
+    assert np.mean(errors <= radii) == pytest.approx(0.9, abs=0.01)
+    with pytest.raises(SystemExit):
+        tool("calibrate_radius.py", ROOT / "tests" / "stored" / "mixste_v1.safetensors", corpus)
+    assert "predicts no radius" in capsys.readouterr().err
 
 
 def test_cmus_own_bvh_matches_its_clip_in_the_corpus(tool, shared):

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from mmpose_diffusion import Lifter, Scene
-from mmpose_diffusion.data.corpus import RIG
+from mmpose_diffusion.data.corpus import RIG, save_corpus
 from mmpose_diffusion.geometry.skeletons import H36M
 
 from .everyday import VIDEO, walk
@@ -33,17 +33,10 @@ def write_h36m(folder: Path) -> None:
 def write_corpus(folder: Path) -> None:
     """Eight hours at 12 fps, and eight minutes at 60."""
     upright = Scene.of(Lifter(hypotheses=1).lift(walk(200), **VIDEO)).on_floor().people[0].motion.joints
-    clip = 1000 * upright[:, H36M.indices(*(_RIG_AS_H36M.get(joint, joint) for joint in RIG.joints))]
+    clip = upright[:, H36M.indices(*(_RIG_AS_H36M.get(joint, joint) for joint in RIG.joints))]
     for fps, clips in ((12, 1728), (60, 144)):
-        np.savez(
-            folder / f"corpus_{fps}fps.npz",
-            joints_mm=np.tile(clip, (clips, 1, 1)),
-            joint_names=RIG.joints,
-            fps=fps,
-            clip_frames=[len(clip)] * clips,
-            clip_names=[f"1_{index}" for index in range(clips)],
-            clip_splits=["train"] * clips,
-        )
+        names = [f"1_{index}" for index in range(clips)]
+        save_corpus(folder / f"corpus_{fps}fps.npz", [clip] * clips, fps, names, ["train"] * clips)
 
 
 def load(config_name: str, write: Callable[[Path], None]) -> Timing:
