@@ -14,7 +14,9 @@ from .text import check_size
 
 _LARGEST_BYTES = 16 * 2**20
 _MATRIX_KEYS = ("matrix", "cameramatrix", "intrinsicmatrix", "k", "mtx")
-_DISTORTION_KEYS = ("distortions", "distortioncoefficients", "distcoeffs", "distcoeff", "distortion", "dist", "d")
+_DISTORTION_ENDINGS = ("s", "coefficients", "coeffs", "coeff", "coefs", "coef", "parameters", "params", "")
+_DISTORTION_KEYS = (*(start + end for start in ("distortion", "dist") for end in _DISTORTION_ENDINGS), "d")
+_OPENCV_MODELS = ("", "opencv", "pinhole", "plumbbob", "rational", "rationalpolynomial", "radtan", "brownconrady")
 _FISHEYE_MODELS = ("equidistant", "fisheye", "opencvfisheye", "kannalabrandt", "kannalabrandt4")
 
 
@@ -64,7 +66,9 @@ def read_camera(path: Path, name: str | None = None, hint: str = "") -> tuple[Ca
 def _camera(fields: dict[str, Any]) -> tuple[Camera, tuple[int, int] | None]:
     model = _plain(fields.get("distortionmodel", ""))
     fisheye = model in _FISHEYE_MODELS or _plain(fields.get("fisheye", fields.get("fisheyemodel"))) in ("true", "1")
-    matrix = _lookup(fields, _MATRIX_KEYS)
+    matrix, distortion = _lookup(fields, _MATRIX_KEYS), _lookup(fields, _DISTORTION_KEYS)
+    if distortion.any() and not fisheye and model not in _OPENCV_MODELS:
+        raise ValueError(f"the distortion model {fields['distortionmodel']!r} is neither OpenCV's nor a fisheye")
     if matrix.size != 9 or matrix[6:].tolist() != [0, 0, 1]:
         raise ValueError("the camera matrix must be 3 x 3, with a last row of 0, 0, 1")
     fx, fy, cx, cy = matrix[[0, 4, 2, 5]].tolist()
@@ -73,7 +77,7 @@ def _camera(fields: dict[str, Any]) -> tuple[Camera, tuple[int, int] | None]:
     ]
     if size and (len(size) != 2 or not all(1 <= side < 1e6 for side in size)):
         raise ValueError("the image size must be a width and a height")
-    camera = Camera(fx, fy, cx, cy, tuple(_lookup(fields, _DISTORTION_KEYS)), "fisheye" if fisheye else "opencv")
+    camera = Camera(fx, fy, cx, cy, tuple(distortion), "fisheye" if fisheye else "opencv")
     return camera, (int(size[0]), int(size[1])) if size else None
 
 

@@ -132,6 +132,16 @@ def test_a_fisheye_is_lifted_and_kept(cli, walk, name, text, suffix):
     assert np.abs(scene.people[0].motion.joints[:, 0] - joints[:, 0]).max() < 0.15
 
 
+@pytest.mark.parametrize("key", ["distortion_coeffs", "distCoefs", "Distortion Parameters", "D"])
+def test_distortion_is_never_dropped_or_misread(tmp_path, key):
+    path, text = tmp_path / "camera.yaml", YAML.replace("distortion_coefficients", key)
+    path.write_text(f"{text}distortion_model: plumb_bob")
+    assert read_camera(path)[0].distortion == (-0.1, 0.02, 0.001, 0.002)
+    path.write_text(f"{text}distortion_model: inverse_brown_conrady")
+    with pytest.raises(ValueError, match="inverse_brown_conrady"):
+        read_camera(path)
+
+
 def test_one_of_several_cameras_must_be_named(files):
     assert (
         read_camera(files / "camera.toml", "CAM12")[0].fx
