@@ -13,6 +13,8 @@ MOST_SEQUENCES = 2**14
 class Product(nn.Linear):
     """A linear layer inside a block, which may run in reduced precision."""
 
+    bears_int8 = True
+
     def forward(self, tokens: Tensor, gelu: bool = False) -> Tensor:
         """The activation is an argument, so that a CPU's kernel can apply it as it writes."""
         product = super().forward(tokens)

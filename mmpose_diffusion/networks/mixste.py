@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from .base import Denoiser, Features, full_precision, time_embedding
-from .layers import TransformerBlock
+from .layers import Product, TransformerBlock
 
 
 class MixSTE(Denoiser):
@@ -35,6 +35,10 @@ class MixSTE(Denoiser):
         rates = [drop_path * layer / max(depth - 1, 1) for layer in range(depth)]
         self.STEblocks = nn.ModuleList(TransformerBlock(width, heads, 2 * width, rate) for rate in rates)
         self.TTEblocks = nn.ModuleList(TransformerBlock(width, heads, 2 * width, rate) for rate in rates)
+        # Here the pose is still faint beside the position codes, so these would cause most of int8's error.
+        for layer in (*self.STEblocks[0].modules(), self.TTEblocks[0].get_submodule("mlp.fc1")):
+            if isinstance(layer, Product):
+                layer.bears_int8 = False
         self.Spatial_norm = nn.LayerNorm(width, eps=1e-6)
         self.Temporal_norm = nn.LayerNorm(width, eps=1e-6)
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3))

@@ -52,10 +52,10 @@ def store_products_in(model: nn.Module, precision: str, device: torch.device) ->
             parent.exact_projection = parent.proj.weight.detach()
         for name, layer in parent.named_children():
             if isinstance(layer, Product):
-                if precision == "fast" and device.type == "cpu" and Int8Product.pays_for(layer):
+                if precision == "fast" and device.type == "cpu" and layer.bears_int8 and Int8Product.pays_for(layer):
                     setattr(parent, name, Int8Product(layer, dtype))
                 elif device.type == "cpu" and PackedProduct.supports(dtype):
-                    setattr(parent, name, PackedProduct(layer.to(dtype), may_draft=precision == "auto"))
+                    setattr(parent, name, PackedProduct(layer.to(dtype), precision == "auto" and layer.bears_int8))
                 else:
                     layer.to(dtype)
 

@@ -66,6 +66,14 @@ def test_integers_cover_any_range_of_inputs(centre, spread, dtype):
     assert error.abs().max() <= tokens.float().abs().max() / 100 + 1e-6
 
 
+@needs_kernels
+def test_mixstes_first_block_never_runs_in_integers():
+    network = wide_model("fast").denoiser
+    first, later = ({type(layer) for layer in blocks[0].modules()} for blocks in (network.STEblocks, network.TTEblocks))
+    assert Int8Product in later - first
+    assert not wide_model("auto").denoiser.STEblocks[0].mlp.fc1.may_draft
+
+
 def wide_model(precision):
     torch.manual_seed(0)
     model = ModelSpec(dict(type="MixSTE", frames=3, width=512, depth=1), {}, 50).build().eval().requires_grad_(False)
