@@ -4,33 +4,41 @@
 fourth term, the denominator's three, and 1 for a fisheye.
 """
 
+from functools import reduce
+
 import torch
 from torch import Tensor
 
 _NUMERATOR, _DENOMINATOR = (0, 1, 2, 6), (7, 8, 9)
 _NEWTON_STEPS = 12
-_TOLERANCE = 1e-3
+_CONVERGED, _TOLERANCE = 1e-5, 1e-3
+_NUDGE = 1e-3
 # Just under a right angle: anything wider is not in front of the camera.
 _WIDEST_RADIANS = 1.55
 
 
-def _polynomial(x: Tensor, lenses: Tensor, terms: tuple[int, ...]) -> tuple[Tensor, Tensor]:
-    """1 + a x + b x^2 + ..., and its slope."""
-    value = slope = x.new_zeros(())
-    for term in reversed(terms):
-        value = value + lenses[..., term, None]
-        value, slope = value * x, slope * x + value
-    return 1 + value, slope
+def _polynomial(x: Tensor, lenses: Tensor, terms: tuple[int, ...]) -> Tensor:
+    """1 + a x + b x^2 + ..., for x (...)."""
+    coefficients = [x.new_ones(()), *(lenses[..., term] for term in terms)]
+    while not coefficients[-1].any():
+        coefficients.pop()
+    return reduce(lambda value, coefficient: torch.addcmul(coefficient, value, x), reversed(coefficients))
 
 
-def _bend(points: Tensor, lenses: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The distorted points, the radial gain, and the gain's slope over the squared radius."""
-    square = points.square().sum(-1, keepdim=True)
-    above, above_slope = _polynomial(square, lenses, _NUMERATOR)
-    below, below_slope = _polynomial(square, lenses, _DENOMINATOR)
-    gain, tangential = above / below, lenses[..., 3:5]
-    skew = lenses[..., 5:6] * (tangential * points).sum(-1, keepdim=True)
-    return points * (gain + skew) + tangential * square, gain, (above_slope - gain * below_slope) / below
+def _gain(square: Tensor, lenses: Tensor) -> Tensor:
+    """The radial stretch at a squared radius (...)."""
+    return _polynomial(square, lenses, _NUMERATOR) / _polynomial(square, lenses, _DENOMINATOR)
+
+
+def _bend(points: Tensor, lenses: Tensor) -> Tensor:
+    (x, y), (px, py, factor) = points.unbind(-1), lenses[..., 3:6].unbind(-1)
+    square = torch.addcmul(x * x, y, y)
+    gain = _gain(square, lenses).addcmul(x, factor * px).addcmul(y, factor * py)
+    return torch.stack([torch.addcmul(px * square, x, gain), torch.addcmul(py * square, y, gain)], -1)
+
+
+def _dot(first: Tensor, second: Tensor) -> Tensor:
+    return torch.addcmul(first[..., :1] * second[..., :1], first[..., 1:], second[..., 1:])
 
 
 def _distorts(lenses: Tensor) -> bool:
@@ -41,8 +49,10 @@ def distort(rays: Tensor, lenses: Tensor) -> Tensor:
     """Rays (..., 2), as x/z and y/z, to where the lens shows them."""
     if not _distorts(lenses):
         return rays
-    radius = rays.norm(dim=-1, keepdim=True).clamp_min(1e-9)
-    return _bend(torch.where(lenses[..., 10:] > 0, rays * radius.atan() / radius, rays), lenses)[0]
+    if (fisheye := lenses[..., 10:] > 0).any():
+        radius = rays.norm(dim=-1, keepdim=True).clamp_min(1e-9)
+        rays = torch.where(fisheye, rays * radius.atan() / radius, rays)
+    return _bend(rays, lenses)
 
 
 def undistort(shown: Tensor, lenses: Tensor) -> Tensor:
@@ -51,11 +61,14 @@ def undistort(shown: Tensor, lenses: Tensor) -> Tensor:
         return shown
     points = shown
     for _ in range(_NEWTON_STEPS):
-        bent, gain, slope = _bend(points, lenses)
-        miss = shown - bent
+        miss, square = shown - _bend(points, lenses), _dot(points, points)
+        gain = _gain(square[..., 0], lenses)[..., None]
+        slope = (_gain(square[..., 0] + _NUDGE, lenses)[..., None] - gain) / _NUDGE
         # The Jacobian, less its small tangential part, is `gain` across the radius and `stretch` along it.
-        stretch = gain + 2 * slope * points.square().sum(-1, keepdim=True)
-        points = points + (miss - 2 * slope * points * (points * miss).sum(-1, keepdim=True) / stretch) / gain
+        stretch = gain + 2 * slope * square
+        points = points + (miss - 2 * slope * points * _dot(points, miss) / stretch) / gain
+        if not (miss.abs() > _CONVERGED).any():
+            break
     angle, fisheye = points.norm(dim=-1, keepdim=True).clamp_min(1e-9), lenses[..., 10:] > 0
     found = (miss.norm(dim=-1, keepdim=True) < _TOLERANCE) & (gain > 0) & (stretch > 0)
     found = found & ~(fisheye & (angle > _WIDEST_RADIANS))

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from .cpu_products import Int8Product, PackedProduct
-from .layers import Product, SelfAttention
+from .layers import Product, TransformerBlock
 
 PRECISIONS = ("auto", "float32", "bfloat16", "float16", "fast")
 Model = TypeVar("Model", bound=nn.Module)
@@ -48,8 +48,9 @@ def store_products_in(model: nn.Module, precision: str, device: torch.device) ->
     """For inference only: convert the large matrices once, instead of at each pass."""
     dtype = resolve_precision(precision, device)
     for parent in list(model.modules()):
-        if isinstance(parent, SelfAttention) and device.type == "cpu" and dtype == torch.bfloat16:
-            parent.exact_projection = parent.proj.weight.detach()
+        # The papers' blocks only: the shipped networks lie within 0.2 mm of float32 without it.
+        if isinstance(parent, TransformerBlock) and device.type == "cpu" and dtype == torch.bfloat16:
+            parent.attn.exact_projection = parent.attn.proj.weight.detach()
         for name, layer in parent.named_children():
             if isinstance(layer, Product):
                 if precision == "fast" and device.type == "cpu" and layer.bears_int8 and Int8Product.pays_for(layer):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from mmpose_diffusion.diffusion.sampler import Sampler, gaussian_noise
 from mmpose_diffusion.networks.cpu_products import Int8Product, PackedProduct
-from mmpose_diffusion.networks.layers import Product, SelfAttention
+from mmpose_diffusion.networks.layers import Product, SelfAttention, TransformerBlock
 from mmpose_diffusion.networks.mixste import MixSTE
 from mmpose_diffusion.networks.precision import autocast, store_products_in
 from mmpose_diffusion.networks.spec import ModelSpec
@@ -45,9 +45,9 @@ def test_a_bias_steers_each_head_of_attention(precision):
 @torch.no_grad()
 def test_what_tokens_share_is_not_rounded():
     torch.manual_seed(0)
-    layer, tokens = SelfAttention(64, 2), torch.randn(4, 1, 64) + 0.1 * torch.randn(4, 30, 64)
-    expected, errors = layer(tokens), []
-    store_products_in(layer, "bfloat16", CPU)
+    block, tokens = TransformerBlock(64, 2, 64), torch.randn(4, 1, 64) + 0.1 * torch.randn(4, 30, 64)
+    layer, expected, errors = block.attn, block.attn(tokens), []
+    store_products_in(block, "bfloat16", CPU)
     for weights in (layer.exact_projection, None):
         layer.exact_projection = weights
         with autocast(CPU, "bfloat16"):
