@@ -7,6 +7,7 @@ import argparse
 import platform
 import resource
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -27,6 +28,7 @@ GROUPS: dict[str, Callable[[torch.device], list[Case]]] = {
     "jobs": everyday.job_cases,
     "loaders": loaders.loader_cases,
 }
+_MOST_ROUNDS, _LAST_ROUND_STARTS_BY_SECONDS = 4, 150
 
 
 def _with_memory(side: Callable[[], Timing]) -> tuple[Timing, float]:
@@ -40,8 +42,18 @@ def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
+def measure(case: Case) -> dict[str, tuple[Timing, float]]:
+    """Each side's best. Sides that are compared take turns, so that a machine's slow spell does not fall on one."""
+    rounds, start = [], time.monotonic()
+    for _ in range(_MOST_ROUNDS if case.compared else 1):
+        rounds.append({name: in_new_process(_with_memory, side) for name, side in case.sides.items()})
+        if time.monotonic() - start > _LAST_ROUND_STARTS_BY_SECONDS:
+            break
+    return {name: min((each[name] for each in rounds), key=lambda result: result[0].seconds) for name in case.sides}
+
+
 def report(case: Case) -> None:
-    results = {name: in_new_process(_with_memory, side) for name, side in case.sides.items()}
+    results = measure(case)
     baseline = next(iter(results.values()))[0]
     for index, (name, (timing, memory)) in enumerate(results.items()):
         ratio = f"{baseline.per_frame / timing.per_frame:.2g}x" if index and case.compared else ""
