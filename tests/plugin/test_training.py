@@ -220,14 +220,17 @@ def test_two_processes_train_and_evaluate_as_one(tool, data):
         assert together[measure] == pytest.approx(figures()[measure], rel=1e-5)
 
 
-def test_the_manuals_fine_tuning_runs(tool, cli, walk):
+def test_the_manuals_fine_tuning_runs(tool, cli, walk, capsys):
     for name in ("configs", "mmpose_diffusion"):
         Path(name).symlink_to(ROOT / name)
     for name in "abc":
         write_scene(f"my_bvh_files/{name}.bvh", Scene.of(walk))
-    corpus, train = (words for words in commands("docs/training.md", "python") if "data/mine" in " ".join(words))
+    scripts = commands("docs/training.md", "python")
+    corpus, train, calibrate = (words for words in scripts if "data/mine" in " ".join(words))
     tool(Path(corpus[1]).name, *corpus[2:])
     tool(Path(train[1]).name, *train[2:], *SIMULATED)
     cli(*commands("docs/training.md", "mmpose-diffusion")[0][1:])
+    tool(Path(calibrate[1]).name, *calibrate[2:])
+    assert 0.3 < float(capsys.readouterr().out.split("--radius-scale")[-1]) < 3
     cli("lift", EXAMPLE, "-o", "out.npz", "--weights", "mine.safetensors")
     assert 0 < millimetres(np.load("out.npz")["joints"][0], walk.joints) < 30
