@@ -22,7 +22,7 @@ def _has_kernels() -> bool:
 
 @contextmanager
 def drafting(enabled: bool) -> Iterator[None]:
-    """Inside, packed products that `may_draft` multiply in 8 bits."""
+    """Inside, each `DraftedProduct` multiplies in 8 bits."""
     token = _drafting.set(enabled)
     try:
         yield
@@ -31,31 +31,27 @@ def drafting(enabled: bool) -> Iterator[None]:
 
 
 class PackedProduct(nn.Module):
-    """Weights kept in the layout that the kernel reads. In float32 it also avoids MKL, which is slow on AMD."""
+    """Weights kept in the layout that the kernel reads."""
 
-    def __init__(self, layer: nn.Linear, may_draft: bool):
+    def __init__(self, layer: nn.Linear):
         super().__init__()
         self.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach())
         self.layer = layer
-        self.may_draft = may_draft and min(layer.weight.shape) >= _NARROWEST_DRAFT
 
-    def __reduce__(self) -> tuple[type, tuple[nn.Linear, bool]]:
+    def __reduce__(self) -> tuple[type, tuple[nn.Linear]]:
         # A packed tensor can be neither copied nor sent to another process.
-        return PackedProduct, (self.layer, self.may_draft)
+        return PackedProduct, (self.layer,)
 
     @staticmethod
-    def supports(dtype: torch.dtype) -> bool:
-        return _has_kernels() and (
-            dtype == torch.float32 or (dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
-        )
-
-    @cached_property
-    def _draft(self) -> "Int8Product":
-        return Int8Product(self.layer, self.layer.weight.dtype)
+    def pays_in(dtype: torch.dtype) -> bool:
+        if not _has_kernels():
+            return False
+        if dtype == torch.float32:
+            # MKL, torch's own choice, leaves AMD's AVX-512 unused. With AVX2 alone, it is the faster one.
+            return torch.backends.cpu.get_cpu_capability() == "AVX512"
+        return dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
     def forward(self, tokens: Tensor, gelu: bool = False) -> Tensor:
-        if self.may_draft and _drafting.get():
-            return self._draft(tokens, gelu)
         bias = self.layer.bias
         return torch.ops.mkldnn._linear_pointwise(tokens.to(bias.dtype), self.packed, bias, *_ACTIVATION[gelu])
 
@@ -93,3 +89,22 @@ class Int8Product(nn.Module):
             *(self.packed, self.scales, self.zeros, self.offsets),
             *(1.0, 0, self.output_dtype, *_ACTIVATION[gelu]),
         )
+
+
+class DraftedProduct(nn.Module):
+    """`exact`, or while `drafting`, an 8-bit copy of `layer`, which is made when it is first needed."""
+
+    def __init__(self, layer: nn.Linear, exact: nn.Module):
+        super().__init__()
+        self.layer, self.exact = layer, exact
+
+    @staticmethod
+    def pays_for(layer: nn.Linear) -> bool:
+        return min(layer.weight.shape) >= _NARROWEST_DRAFT and _has_kernels()
+
+    @cached_property
+    def _draft(self) -> Int8Product:
+        return Int8Product(self.layer, self.layer.weight.dtype)
+
+    def forward(self, tokens: Tensor, gelu: bool = False) -> Tensor:
+        return (self._draft if _drafting.get() else self.exact)(tokens, gelu)

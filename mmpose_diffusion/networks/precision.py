@@ -7,7 +7,7 @@ from typing import TypeVar
 import torch
 from torch import nn
 
-from .cpu_products import Int8Product, PackedProduct
+from .cpu_products import DraftedProduct, Int8Product, PackedProduct
 from .layers import Product, TransformerBlock
 
 PRECISIONS = ("auto", "float32", "bfloat16", "float16", "fast")
@@ -44,8 +44,11 @@ def autocast(device: torch.device, precision: str = "auto") -> torch.autocast:
     return torch.autocast(device.type, None if dtype == torch.float32 else dtype, enabled=dtype != torch.float32)
 
 
-def store_products_in(model: nn.Module, precision: str, device: torch.device) -> None:
-    """For inference only: convert the large matrices once, instead of at each pass."""
+def store_products_in(model: nn.Module, precision: str, device: torch.device, drafts: bool = True) -> None:
+    """For inference only: convert the large matrices once, instead of at each pass.
+
+    Without `drafts`, "auto" runs all sampling steps alike.
+    """
     dtype = resolve_precision(precision, device)
     for parent in list(model.modules()):
         # The papers' blocks only: the shipped networks lie within 0.2 mm of float32 without it.
@@ -53,14 +56,21 @@ def store_products_in(model: nn.Module, precision: str, device: torch.device) ->
             parent.attn.exact_projection = parent.attn.proj.weight.detach()
         for name, layer in parent.named_children():
             if isinstance(layer, Product):
-                if precision == "fast" and device.type == "cpu" and layer.bears_int8 and Int8Product.pays_for(layer):
-                    setattr(parent, name, Int8Product(layer, dtype))
-                elif device.type == "cpu" and PackedProduct.supports(dtype):
-                    setattr(parent, name, PackedProduct(layer.to(dtype), precision == "auto" and layer.bears_int8))
-                else:
-                    layer.to(dtype)
+                stored = _on_cpu(layer, precision, dtype, drafts) if device.type == "cpu" else layer.to(dtype)
+                setattr(parent, name, stored)
+
+
+def _on_cpu(layer: Product, precision: str, dtype: torch.dtype, drafts: bool) -> nn.Module:
+    if precision == "fast" and layer.bears_int8 and Int8Product.pays_for(layer):
+        return Int8Product(layer, dtype)
+    layer.to(dtype)
+    exact = PackedProduct(layer) if PackedProduct.pays_in(dtype) else layer
+    if drafts and precision == "auto" and layer.bears_int8 and DraftedProduct.pays_for(layer):
+        return DraftedProduct(layer, exact)
+    return exact
 
 
 def with_plain_products(model: Model) -> Model:
     """A copy without packed layers, which other runtimes cannot read."""
-    return deepcopy(model, {id(layer): layer.layer for layer in model.modules() if isinstance(layer, PackedProduct)})
+    wrappers = (each for each in model.modules() if isinstance(each, PackedProduct | DraftedProduct))
+    return deepcopy(model, {id(wrapper): wrapper.layer for wrapper in wrappers})

@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mmpose_diffusion.diffusion.sampler import Sampler, gaussian_noise
-from mmpose_diffusion.networks.cpu_products import Int8Product, PackedProduct
+from mmpose_diffusion.networks.cpu_products import DraftedProduct, Int8Product, PackedProduct
 from mmpose_diffusion.networks.layers import Product, SelfAttention, TransformerBlock
 from mmpose_diffusion.networks.mixste import MixSTE
-from mmpose_diffusion.networks.precision import autocast, store_products_in
+from mmpose_diffusion.networks.precision import autocast, store_products_in, with_plain_products
 from mmpose_diffusion.networks.spec import ModelSpec
 
 CPU = torch.device("cpu")
-needs_kernels = pytest.mark.skipif(not PackedProduct.supports(torch.float32), reason="needs oneDNN on x86")
+needs_kernels = pytest.mark.skipif(not Int8Product.pays_for(Product(64, 64)), reason="needs oneDNN on x86")
 
 
 @pytest.mark.parametrize(("precision", "metres"), [("float32", 1e-5), ("bfloat16", 0.005), ("fast", 0.015)])
@@ -67,11 +67,26 @@ def test_integers_cover_any_range_of_inputs(centre, spread, dtype):
 
 
 @needs_kernels
-def test_mixstes_first_block_never_runs_in_integers():
-    network = wide_model("fast").denoiser
+@pytest.mark.parametrize(("precision", "kind"), [("fast", Int8Product), ("auto", DraftedProduct)])
+def test_mixstes_first_block_never_runs_in_integers(precision, kind):
+    network = wide_model(precision).denoiser
     first, later = ({type(layer) for layer in blocks[0].modules()} for blocks in (network.STEblocks, network.TTEblocks))
-    assert Int8Product in later - first
-    assert not wide_model("auto").denoiser.STEblocks[0].mlp.fc1.may_draft
+    assert kind in later - first
+
+
+@needs_kernels
+@pytest.mark.parametrize(("instructions", "packed"), [("AVX512", True), ("AVX2", False)])
+def test_float32_is_packed_only_where_that_is_faster(monkeypatch, instructions, packed):
+    expected = sample(wide_model("float32"), "float32", 1)
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: instructions)
+    model = wide_model("float32")
+    assert any(isinstance(layer, PackedProduct) for layer in model.modules()) == packed
+    torch.testing.assert_close(sample(pickle.loads(pickle.dumps(model)), "float32", 1), expected, atol=1e-5, rtol=0)
+
+
+def test_a_plain_copy_has_no_converted_layers():
+    kinds = {type(layer) for layer in with_plain_products(wide_model("auto")).modules()}
+    assert Product in kinds and not kinds & {DraftedProduct, Int8Product, PackedProduct}
 
 
 def wide_model(precision):
