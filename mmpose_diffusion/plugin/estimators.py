@@ -1,5 +1,6 @@
 """The models that mmengine's Runner trains and tests."""
 
+from copy import deepcopy
 from dataclasses import asdict
 from typing import Any
 
@@ -18,7 +19,8 @@ from ..inference.sequences import SequenceModel
 from ..inference.weights import SHIPPED, read_weights
 from ..inference.windows import Windowing
 from ..networks.conditions import make_condition
-from ..networks.precision import autocast
+from ..networks.pose_diffusion import PoseDiffusion
+from ..networks.precision import autocast, store_products_in
 from .demos import lift_newest_frame
 
 Samples = dict[str, Any]
@@ -68,8 +70,9 @@ class DiffusionPoseEstimator(PoseLifter):
         generator = torch.Generator(inputs.device).manual_seed(hash((self.seed, int(data_samples["index"]))))
         condition = self._condition(inputs, data_samples)[0, indices]
         noise = gaussian_noise(generator, inputs.device)
+        model, sampler = self._for_inference(inputs.device), self.head.sampler.for_precision(self.precision)
         with autocast(inputs.device, self.precision):
-            hypotheses, _ = self.head.diffusion.sample(condition, self.head.sampler, noise, self.step_callback)
+            hypotheses, _ = model.sample(condition, sampler, noise, self.step_callback)
         hypotheses[..., get_skeleton(self.head.spec.output_skeleton).root, :] = 0
         observed, camera, roots = inputs[0, indices], data_samples["camera"][0], data_samples["roots"][0, indices]
         shares = {
@@ -77,6 +80,14 @@ class DiffusionPoseEstimator(PoseLifter):
             for name, aggregate in self.post_processors.items()
         }
         return [Prediction(hypotheses, shares, indices, self.head.windowing)]
+
+    def _for_inference(self, device: torch.device) -> PoseDiffusion:
+        """A CPU's converted copy is made for each video, since training may have changed the weights since the last."""
+        if device.type != "cpu":
+            return self.head.diffusion
+        model = deepcopy(self.head.diffusion)
+        store_products_in(model, self.precision, device, drafts=False)  # Each step's error may be reported.
+        return model
 
     def _answer_demo(self, windows: list[Tensor], samples: list[PoseDataSample]) -> list[PoseDataSample]:
         network = SequenceModel(self.head.diffusion, self.head.windowing, self.precision)

@@ -15,6 +15,9 @@ from scenes import EXAMPLE, ROOT, millimetres
 from mmpose_diffusion import Scene, write_scene
 from mmpose_diffusion.cli.main import main
 from mmpose_diffusion.inference.weights import SHIPPED
+from mmpose_diffusion.networks.cpu_products import Int8Product
+from mmpose_diffusion.networks.layers import Product
+from mmpose_diffusion.networks.mixste import MixSTE
 from mmpose_diffusion.plugin import checkpoints
 from mmpose_diffusion.plugin.estimators import DiffusionPoseEstimator
 from mmpose_diffusion.safe_pickle import load_checkpoint
@@ -111,6 +114,26 @@ def test_training_and_testing_keep_to_a_gpus_rules(tool, data, monkeypatch, name
     there = figures()
     tool(*test)
     assert gpu.operations > 1000 and there["P-Agg/MPJPE"] == pytest.approx(figures()["P-Agg/MPJPE"], rel=1e-3)
+
+
+@pytest.mark.skipif(not Int8Product.pays_for(Product(64, 64)), reason="needs oneDNN on x86")
+def test_the_fast_precision_reaches_testing_and_leaves_training_alone(tool, data, monkeypatch):
+    name, work, denoise = "d3dp_mixste_cmu_small", {}, MixSTE.denoise
+
+    def counted(self, noisy, *others):
+        in_integers = any(isinstance(layer, Int8Product) for layer in self.modules())
+        work[in_integers] = work.get(in_integers, 0) + len(noisy)
+        return denoise(self, noisy, *others)
+
+    for precision in ("auto", "fast"):
+        tool("train.py", config(name), *flags(name, data, f"model.precision={precision}", work=precision, epochs=2))
+    torch.testing.assert_close(*(load_checkpoint(f"{each}/epoch_2.pth")["state_dict"] for each in ("auto", "fast")))
+    monkeypatch.setattr(MixSTE, "denoise", counted)
+    for precision in ("auto", "fast"):
+        options = flags(name, data, f"model.precision={precision}")
+        tool("test.py", config(name), "auto/epoch_2.pth", "--out", f"{precision}.json", *options)
+    assert work[False] == 2 * work[True]
+    assert figures("fast.json")["P-Agg/MPJPE"] == pytest.approx(figures("auto.json")["P-Agg/MPJPE"], rel=0.1)
 
 
 def test_pictures_saved_predictions_step_errors_and_the_sweep(tool, data):

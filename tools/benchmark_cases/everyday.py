@@ -25,7 +25,7 @@ from mmpose_diffusion.io.mmpose_results import write_detections
 from mmpose_diffusion.io.readers import read_detections
 from mmpose_diffusion.tracks import Detections
 
-from .timing import Case, Timing, fastest
+from .timing import Case, Sides, Timing, fastest
 
 FIVE_MINUTES, SIZE = 9000, (1768, 2000)
 VIDEO: dict[str, Any] = {"skeleton": "coco", "fps": 30, "image_size": SIZE}
@@ -99,7 +99,7 @@ def stream(device: torch.device) -> Timing:
 
 
 def lifter_cases(device: torch.device) -> list[Case]:
-    sides: dict[str, Callable[[], Timing]] = {
+    sides: Sides = {
         "mmpose's VideoPose3D-243": partial(peer, "VideoPose3D", device),
         "mmpose's MotionBERT (243 frames)": partial(peer, "MotionBERT", device),
         "`Lifter().lift`, H = 20": partial(lift, device),
@@ -107,11 +107,11 @@ def lifter_cases(device: torch.device) -> list[Case]:
         "the same in float32": partial(lift, device, precision="float32"),
         "its ONNX graph alone, ONNX Runtime": onnx_runtime,
     }
-    others = {
+    others: Sides = {
         "`Refiner().refine`, five minutes": partial(refine, device),
         "`Stream.push`, one frame": partial(stream, device),
     }
-    return [Case("Lifting five minutes", sides), Case("Other calls", dict(others), compared=False)]
+    return [Case("Lifting five minutes", sides), Case("Other calls", others, compared=False)]
 
 
 def command(*arguments: str, frames: int = 0) -> Timing:
@@ -160,7 +160,7 @@ def job_cases(device: torch.device) -> list[Case]:
         "`lift`, half an hour": partial(job, frames=54_000),
         "`lift`, an hour": partial(job, frames=108_000),
     }
-    scoring: dict[str, Callable[[], Timing]] = {"500,000 frames, H = 20, JPMA and every metric": evaluate}
+    scoring: Sides = {"500,000 frames, H = 20, JPMA and every metric": evaluate}
     return [Case("Whole processes", dict(processes), compared=False), Case("Evaluation", scoring, compared=False)]
 
 

@@ -14,7 +14,7 @@ from mmpose_diffusion.data.corpus import RIG, save_corpus
 from mmpose_diffusion.geometry.skeletons import H36M
 
 from .everyday import VIDEO, walk
-from .timing import Case, Timing, fastest
+from .timing import Case, Sides, Timing, fastest
 
 _BATCHES = 64
 _RIG_AS_H36M = {"root": "pelvis", "thorax": "spine", "upper_neck": "thorax", "head_top": "head"}
@@ -57,7 +57,7 @@ def load(config_name: str, write: Callable[[Path], None]) -> Timing:
 
 
 def loader_cases(device: torch.device) -> list[Case]:
-    sides: dict[str, Callable[[], Timing]] = {
+    sides: Sides = {
         f"`{name}`": partial(load, name, write)
         for name, write in [
             ("d3dp_mixste_h36m", write_h36m),

@@ -1,11 +1,14 @@
 """The papers' networks at full size, with random weights, against the plain way of running them."""
 
+from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from mmpose_diffusion import Camera
 from mmpose_diffusion.diffusion.sampler import Sampler
 from mmpose_diffusion.inference.sequences import SequenceModel
 from mmpose_diffusion.inference.windows import Windowing
@@ -15,7 +18,7 @@ from mmpose_diffusion.networks.pose_diffusion import PoseDiffusion
 from mmpose_diffusion.networks.precision import autocast, resolve_precision, store_products_in
 from mmpose_diffusion.networks.spec import ModelSpec
 
-from .timing import Case, Timing, fastest
+from .timing import Case, Sides, Timing, fastest
 
 D3DP = ModelSpec({"type": "MixSTE"}, {"length": 243}, 50, normaliser={"type": "ScaleNormaliser", "limit": 1.1})
 THESIS = ModelSpec(
@@ -26,7 +29,6 @@ THESIS = ModelSpec(
     schedule={"kind": "linear"},
     prediction="noise",
 )
-COMPILED = "default in a long job, once compiled"
 
 
 class ExplicitAttention(SelfAttention):
@@ -78,11 +80,36 @@ def sample(
     sampler = sampler.for_precision(precision)
     network = SequenceModel(model, Windowing(**spec.windows), precision)
     condition = 0.3 * torch.randn(frames, 17, 2 if spec == D3DP else 4, generator=torch.Generator().manual_seed(0))
-    short = sampler.hypotheses * sampler.steps == 1 or device.type == "cuda"
-    seconds, results = fastest(lambda: network.run(condition, sampler), 3 if short else 1)
+    seconds, results = fastest(lambda: network.run(condition, sampler), _repeats(sampler, device))
     # Untrained noise prediction amplifies any difference, and the fast mode flips differently.
     comparable = spec == D3DP and precision != "fast"
     return Timing(seconds, frames, (results["mean"] - results["mean"][:, :1]).numpy() if comparable else None)
+
+
+@torch.no_grad()
+def sample_in_plugin(sampler: Sampler, frames: int, device: torch.device, precision: str) -> Timing:
+    """One video's step of `tools/test.py`."""
+    from mmpose_diffusion.plugin.estimators import DiffusionPoseEstimator
+
+    head, size = {"type": "DiffusionHead", **asdict(D3DP), "sampler": asdict(sampler)}, (1000, 1000)
+    estimator = DiffusionPoseEstimator(head.pop("denoiser"), head, precision=precision).to(device).eval()
+    labels = {
+        "index": torch.tensor(0),
+        "camera": Camera.guess(size).to_tensor(),
+        "image_size": torch.tensor(size),
+        "roots": torch.zeros(frames, 3),
+    }
+    video = 1000 * torch.rand(1, frames, 17, 3, device=device)
+    batch = {name: value[None].to(device) for name, value in labels.items()}
+    return Timing(fastest(lambda: estimator.predict(video, batch), _repeats(sampler, device))[0], frames)
+
+
+def _repeats(sampler: Sampler, device: torch.device) -> int:
+    return 3 if sampler.hypotheses * sampler.steps == 1 or device.type == "cuda" else 1
+
+
+def _once_compiled(default: Callable[..., Timing], device: torch.device) -> Sides:
+    return {"default in a long job, once compiled": partial(default, compiled=True)} if device.type == "cuda" else {}
 
 
 @torch.inference_mode()
@@ -107,33 +134,34 @@ def mixste_cases(device: torch.device) -> list[Case]:
     cases = []
     for hypotheses, steps in [(1, 1), (5, 5), *([(20, 10)] if device.type == "cuda" else [])]:
         frames = 243 * (4 if device.type == "cuda" else 1)
-        run = partial(sample, D3DP, Sampler(hypotheses, steps, flip=True), frames, device)
-        sides = {
+        sampler = Sampler(hypotheses, steps, flip=True)
+        run, test = partial(sample, D3DP, sampler, frames, device), partial(sample_in_plugin, sampler, frames, device)
+        sides: Sides = {
             "plain float32": partial(run, "float32", True),
             "plain, under autocast": partial(run, "auto", True),
             "default": partial(run, "auto", False),
+            **_once_compiled(partial(run, "auto", False), device),
             '`precision="fast"`': partial(run, "fast", False),
         }
-        if device.type == "cuda":
-            sides[COMPILED] = partial(run, "auto", False, compiled=True)
         if hypotheses == 1:
+            sides["default, in `tools/test.py`"] = partial(test, "auto")
+            sides['`"fast"`, in `tools/test.py`'] = partial(test, "fast")
             sides['`precision="float32"`'] = partial(run, "float32", False)
         if hypotheses == 1 and device.type == "cpu":
             sides["the limit: the default's linear layers alone"] = partial(products_alone, frames, device)
-        cases.append(Case(f"MixSTE, H = {hypotheses}, K = {steps}, flipped", dict(sides)))
+        cases.append(Case(f"MixSTE, H = {hypotheses}, K = {steps}, flipped", sides))
     return cases
 
 
 def thesis_cases(device: torch.device) -> list[Case]:
     run = partial(sample, THESIS, Sampler(steps=50, eta=0), 2048 if device.type == "cuda" else 48, device)
-    sides = {
+    sides: Sides = {
         "plain float32": partial(run, "float32", True),
         "default": partial(run, "auto", False),
+        **_once_compiled(partial(run, "auto", False), device),
         '`precision="fast"`': partial(run, "fast", False),
     }
-    if device.type == "cuda":
-        sides[COMPILED] = partial(run, "auto", False, compiled=True)
-    return [Case("The thesis's refiner, 50 steps, stride 8", dict(sides))]
+    return [Case("The thesis's refiner, 50 steps, stride 8", sides)]
 
 
 def train(device: torch.device, plain: bool, compiled: bool = False) -> Timing:
@@ -159,7 +187,10 @@ def train(device: torch.device, plain: bool, compiled: bool = False) -> Timing:
 
 
 def training_cases(device: torch.device) -> list[Case]:
-    sides = {"plain float32": partial(train, device, True), "default": partial(train, device, False)}
-    if device.type == "cuda":
-        sides[COMPILED] = partial(train, device, False, compiled=True)
-    return [Case("A training step of MixSTE", dict(sides))]
+    default = partial(train, device, False)
+    sides: Sides = {
+        "plain float32": partial(train, device, True),
+        "default": default,
+        **_once_compiled(default, device),
+    }
+    return [Case("A training step of MixSTE", sides)]

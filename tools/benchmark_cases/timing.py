@@ -21,10 +21,13 @@ class Timing:
         return self.seconds / max(self.frames, 1)
 
 
+Sides = dict[str, Callable[[], Timing]]
+
+
 @dataclass(frozen=True)
 class Case:
     title: str
-    sides: dict[str, Callable[[], Timing]]
+    sides: Sides
     compared: bool = True
     """Whether the first side is a baseline for the others."""
 
