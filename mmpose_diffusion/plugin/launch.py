@@ -2,13 +2,17 @@
 
 import argparse
 import ctypes
+import os
 import platform
 from pathlib import Path
+from typing import Any
 
 import torch
 from mmengine.config import Config, DictAction
 
 from ..networks.precision import resolve_precision
+
+_MOST_SIMULATORS = 8
 
 
 def common_flags(description: str | None) -> argparse.ArgumentParser:
@@ -31,6 +35,13 @@ def keep_freed_memory() -> None:
         libc.mallopt(mmap_max, 0)
 
 
+def simulate_beside_gpu(loader: dict[str, Any]) -> None:
+    """One core simulates only about 20 batches a second, for which a GPU would wait."""
+    if torch.cuda.is_available() and loader.get("collate_fn", {}).get("type") == "whole_batch":
+        cores = (os.cpu_count() or 1) // torch.cuda.device_count()
+        loader.setdefault("num_workers", min(max(cores - 1, 0), _MOST_SIMULATORS))
+
+
 def load_config(args: argparse.Namespace) -> Config:
     keep_freed_memory()
     config = Config.fromfile(args.config)
@@ -41,6 +52,7 @@ def load_config(args: argparse.Namespace) -> Config:
         for phase in ("train", "val", "test"):
             if loader := config.get(f"{phase}_dataloader"):
                 loader.dataset.data_root = data_root
+    simulate_beside_gpu(config.get("train_dataloader") or {})
     optimizer = (config.get("optim_wrapper") or {}).get("optimizer", {})
     if optimizer.get("type") == "AdamW" and torch.__version__ >= "2.4":  # Earlier ones have no fused step for a CPU.
         optimizer.setdefault("fused", True)

@@ -20,6 +20,7 @@ from mmpose_diffusion.networks.layers import Product
 from mmpose_diffusion.networks.mixste import MixSTE
 from mmpose_diffusion.plugin import checkpoints
 from mmpose_diffusion.plugin.estimators import DiffusionPoseEstimator
+from mmpose_diffusion.plugin.launch import common_flags, load_config
 from mmpose_diffusion.safe_pickle import load_checkpoint
 
 WINDOW = ["model.head.windows.length=9", "train_dataloader.dataset.window=9", "train_dataloader.dataset.every=9"]
@@ -184,6 +185,35 @@ def test_a_run_killed_while_saving_resumes_to_the_same_weights(tool, data, monke
     tool("train.py", config(name), "--resume", *flags(name, data, epochs=3))
     resumed, unbroken = (load_checkpoint(f"{work}/epoch_3.pth")["state_dict"] for work in ("work", "unbroken"))
     torch.testing.assert_close(resumed, unbroken, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "gpus", "workers"),
+    [
+        ("ray_lifter_cmu", [], 0, None),
+        ("ray_lifter_cmu", [], 1, 8),
+        ("motion_refiner_cmu", [], 4, 3),
+        ("ray_lifter_cmu", ["--cfg-options", "train_dataloader.num_workers=0"], 1, 0),
+        ("d3dp_mixste_h36m", [], 1, None),
+    ],
+)
+def test_spare_cores_simulate_for_a_gpu(monkeypatch, name, options, gpus, workers):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: gpus > 0)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    monkeypatch.setattr(os, "cpu_count", lambda: 16)
+    loaded = load_config(common_flags("").parse_args([str(config(name)), *options]))
+    assert loaded.train_dataloader.get("num_workers") == workers
+
+
+@pytest.mark.parametrize("name", ["ray_lifter_cmu", "motion_refiner_cmu"])
+def test_workers_simulate_the_same_batches(tool, data, monkeypatch, name):
+    seen, loss = [], DiffusionPoseEstimator.loss
+    monkeypatch.setattr(DiffusionPoseEstimator, "loss", lambda *given: seen.append(given[1].clone()) or loss(*given))
+    for workers in (0, 2):
+        options = flags(name, data, f"train_dataloader.num_workers={workers}", work=workers, epochs=2)
+        tool("train.py", config(name), "--no-validate", *options)
+    assert len({float(batch.sum()) for batch in seen[:16]}) == 16
+    torch.testing.assert_close(seen[16:], seen[:16], atol=1e-4, rtol=1e-4)
 
 
 def test_early_stopping_keeps_its_count_across_a_resume(tool, data):
