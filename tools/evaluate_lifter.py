@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from mmpose_diffusion import Lifter, Motion
 from mmpose_diffusion.evaluation.benchmarks import LIMBS, Clip, pooled_errors, read_balance, read_cmu_benchmark
-from mmpose_diffusion.geometry.body import bone_lengths
+from mmpose_diffusion.geometry.body import STANDARD_HEIGHT, bone_lengths
 from mmpose_diffusion.geometry.resampling import frames_at_rate, interpolate
 from mmpose_diffusion.geometry.skeletons import H36M
 from mmpose_diffusion.inference.aggregation import AGGREGATORS
@@ -125,6 +125,8 @@ def main() -> None:
     }
     for title, clips in conditions.items():
         row(title, lift(clips), clips)
+    sized = [Motion(clip.joints * STANDARD_HEIGHT / (clip.height or STANDARD_HEIGHT), clip.fps) for clip in measured]
+    row(f"**Oracle:** the true poses, at {STANDARD_HEIGHT} m", sized, measured)
     rest = [joint for joint in range(len(H36M)) if joint not in LEGS]
     row("Noisy, scored without knees and ankles", lift(noisy), noisy, rest)
     row("The same, with those joints hidden", lift([hide(clip, LEGS) for clip in noisy]), noisy, rest)
