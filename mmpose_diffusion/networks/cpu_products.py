@@ -20,6 +20,10 @@ def _has_kernels() -> bool:
     return is_x86 and torch.backends.mkldnn.is_available() and torch.__version__ >= "2.4"
 
 
+def _has_vnni() -> bool:
+    return getattr(torch.cpu, "_is_vnni_supported", bool)()
+
+
 @contextmanager
 def drafting(enabled: bool) -> Iterator[None]:
     """Inside, each `DraftedProduct` multiplies in 8 bits."""
@@ -62,9 +66,9 @@ class Int8Product(nn.Module):
     def __init__(self, layer: nn.Linear, output_dtype: torch.dtype):
         super().__init__()
         # Without VNNI, pairs of products are summed in 16 bits, which full-range weights would overflow.
-        largest = 127 if getattr(torch.cpu, "_is_vnni_supported", bool)() else 63
+        self.coarse = not _has_vnni()
         weight = layer.weight.detach().float()
-        self.scales = weight.abs().amax(1).clamp_min(1e-12) / largest
+        self.scales = weight.abs().amax(1).clamp_min(1e-12) / (63 if self.coarse else 127)
         self.packed = torch.ops.onednn.qlinear_prepack((weight / self.scales[:, None]).round().to(torch.int8), None)
         self.zeros = torch.zeros(len(weight), dtype=torch.long)
         self.layer, self.offsets, self.output_dtype = layer, layer.bias.detach().float(), output_dtype
@@ -74,9 +78,14 @@ class Int8Product(nn.Module):
 
     @staticmethod
     def pays_for(layer: nn.Linear) -> bool:
-        return layer.in_features >= 64 and _has_kernels()
+        return layer.in_features >= (64 if _has_vnni() else 256) and _has_kernels()
 
     def forward(self, tokens: Tensor, gelu: bool = False) -> Tensor:
+        offsets = self.offsets
+        if self.coarse:
+            # Coarse weights would bias every output by their error on the mean token, so that goes round them.
+            shared = tokens.flatten(0, -2).mean(0)
+            tokens, offsets = tokens - shared, offsets.addmv(self.layer.weight.float(), shared.float())
         low, high = map(float, torch.aminmax(tokens))
         low, high = min(low, 0.0), max(high, 1e-6)
         # Two levels are spare, for rounding the zero point and a bfloat16 product.
@@ -86,7 +95,7 @@ class Int8Product(nn.Module):
         integers = (tokens * (1 / step)).round_().short().byte().add_(zero)
         return torch.ops.onednn.qlinear_pointwise(
             *(integers, step, zero),
-            *(self.packed, self.scales, self.zeros, self.offsets),
+            *(self.packed, self.scales, self.zeros, offsets),
             *(1.0, 0, self.output_dtype, *_ACTIVATION[gelu]),
         )
 

@@ -13,13 +13,13 @@ from mmpose_diffusion.networks.precision import autocast, store_products_in, wit
 from mmpose_diffusion.networks.spec import ModelSpec
 
 CPU = torch.device("cpu")
-needs_kernels = pytest.mark.skipif(not Int8Product.pays_for(Product(64, 64)), reason="needs oneDNN on x86")
+needs_kernels = pytest.mark.skipif(not Int8Product.pays_for(Product(512, 512)), reason="needs oneDNN on x86")
 
 
 @pytest.mark.parametrize(("precision", "metres"), [("float32", 1e-5), ("bfloat16", 0.005), ("fast", 0.015)])
 def test_the_tuned_paths_agree_with_the_plain_one(precision, metres):
     torch.manual_seed(0)
-    network = MixSTE(frames=27, width=64, depth=2).eval()
+    network = MixSTE(frames=27, width=256, depth=2).eval()
     inputs = torch.randn(2, 27, 17, 3), torch.tensor([10, 900]), {"condition": torch.randn(2, 27, 17, 2)}
     expected = network.denoise(*inputs)
     network.values_per_thread = 2000
@@ -64,6 +64,16 @@ def test_integers_cover_any_range_of_inputs(centre, spread, dtype):
     layer.weight.copy_(torch.eye(64))
     error = Int8Product(layer, torch.float32)(tokens) - layer(tokens.float())
     assert error.abs().max() <= tokens.float().abs().max() / 100 + 1e-6
+
+
+@needs_kernels
+@torch.no_grad()
+def test_seven_bit_weights_leave_no_bias(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: False, raising=False)
+    torch.manual_seed(0)
+    layer, tokens = Product(64, 64), 5 * torch.randn(64) + torch.randn(4, 500, 64)
+    error = (Int8Product(layer, torch.float32)(tokens) - layer(tokens)).flatten(0, 1)
+    assert error.mean(0).abs().mean() < error.std(0).mean() / 10
 
 
 @needs_kernels

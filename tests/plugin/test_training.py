@@ -117,7 +117,7 @@ def test_training_and_testing_keep_to_a_gpus_rules(tool, data, monkeypatch, name
     assert gpu.operations > 1000 and there["P-Agg/MPJPE"] == pytest.approx(figures()["P-Agg/MPJPE"], rel=1e-3)
 
 
-@pytest.mark.skipif(not Int8Product.pays_for(Product(64, 64)), reason="needs oneDNN on x86")
+@pytest.mark.skipif(not Int8Product.pays_for(Product(512, 512)), reason="needs oneDNN on x86")
 def test_the_fast_precision_reaches_testing_and_leaves_training_alone(tool, data, monkeypatch):
     name, work, denoise = "d3dp_mixste_cmu_small", {}, MixSTE.denoise
 
@@ -126,13 +126,16 @@ def test_the_fast_precision_reaches_testing_and_leaves_training_alone(tool, data
         work[in_integers] = work.get(in_integers, 0) + len(noisy)
         return denoise(self, noisy, *others)
 
+    def options(precision):
+        wide = "model.backbone.width=256", "model.backbone.depth=1"
+        return flags(name, data, *wide, f"model.precision={precision}", work=precision, epochs=2)
+
     for precision in ("auto", "fast"):
-        tool("train.py", config(name), *flags(name, data, f"model.precision={precision}", work=precision, epochs=2))
+        tool("train.py", config(name), *options(precision))
     torch.testing.assert_close(*(load_checkpoint(f"{each}/epoch_2.pth")["state_dict"] for each in ("auto", "fast")))
     monkeypatch.setattr(MixSTE, "denoise", counted)
     for precision in ("auto", "fast"):
-        options = flags(name, data, f"model.precision={precision}")
-        tool("test.py", config(name), "auto/epoch_2.pth", "--out", f"{precision}.json", *options)
+        tool("test.py", config(name), "auto/epoch_2.pth", "--out", f"{precision}.json", *options(precision))
     assert work[False] == 2 * work[True]
     assert figures("fast.json")["P-Agg/MPJPE"] == pytest.approx(figures("auto.json")["P-Agg/MPJPE"], rel=0.1)
 
