@@ -36,7 +36,7 @@ def keep_freed_memory() -> None:
 
 
 def simulate_beside_gpu(loader: dict[str, Any]) -> None:
-    """One core simulates only about 20 batches a second, for which a GPU would wait."""
+    """One core simulates only about 30 batches a second, for which a GPU would wait."""
     if torch.cuda.is_available() and loader.get("collate_fn", {}).get("type") == "whole_batch":
         cores = (os.cpu_count() or 1) // torch.cuda.device_count()
         loader.setdefault("num_workers", min(max(cores - 1, 0), _MOST_SIMULATORS))

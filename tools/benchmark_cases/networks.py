@@ -143,6 +143,8 @@ def mixste_cases(device: torch.device) -> list[Case]:
             **_once_compiled(partial(run, "auto", False), device),
             '`precision="fast"`': partial(run, "fast", False),
         }
+        if resolve_precision("auto", device) == torch.float32:
+            del sides["plain, under autocast"]
         if hypotheses == 1:
             sides["default, in `tools/test.py`"] = partial(test, "auto")
             sides['`"fast"`, in `tools/test.py`'] = partial(test, "fast")
