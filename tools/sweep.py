@@ -9,7 +9,7 @@ from mmengine.runner import Runner
 
 from mmpose_diffusion.evaluation.protocols import ORACLES
 from mmpose_diffusion.plugin.hooks import DDIMSamplerHook, estimator_of
-from mmpose_diffusion.plugin.launch import common_flags, load_config
+from mmpose_diffusion.plugin.launch import common_flags, leave_process_group, load_config
 from mmpose_diffusion.storage import replacing
 
 
@@ -60,3 +60,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    leave_process_group()

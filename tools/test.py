@@ -4,7 +4,7 @@ from mmengine import dump
 from mmengine.dist import is_main_process
 from mmengine.runner import Runner
 
-from mmpose_diffusion.plugin.launch import common_flags, load_config
+from mmpose_diffusion.plugin.launch import common_flags, leave_process_group, load_config
 
 
 def main() -> None:
@@ -27,3 +27,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    leave_process_group()

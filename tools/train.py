@@ -3,7 +3,7 @@
 from mmengine.runner import Runner
 
 from mmpose_diffusion.plugin.checkpoints import latest_checkpoint
-from mmpose_diffusion.plugin.launch import common_flags, load_config
+from mmpose_diffusion.plugin.launch import common_flags, leave_process_group, load_config
 
 
 def main() -> None:
@@ -24,3 +24,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    leave_process_group()

@@ -2,6 +2,7 @@
 
 import argparse
 import ctypes
+import gc
 import os
 import platform
 from pathlib import Path
@@ -67,3 +68,11 @@ def load_config(args: argparse.Namespace) -> Config:
         torch.distributed.init_process_group("gloo")
         config.model_wrapper_cfg = {"type": "MMDistributedDataParallel", "device_ids": None}
     return config
+
+
+def leave_process_group() -> None:
+    """Once the Runner is gone. A gloo thread that outlives the interpreter can abort a run that has finished."""
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        torch.distributed.barrier()
+        gc.collect()  # The Runner's model holds the group, and so its threads.
+        torch.distributed.destroy_process_group()

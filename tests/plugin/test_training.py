@@ -257,16 +257,28 @@ def test_resuming_runs_no_code_and_torch_load_stays_strict(tool, data):
         tool("train.py", config(name), "--resume", *flags(name, data, epochs=3))
 
 
+NOTE_THREADS_AT_EXIT = """
+import atexit, os, pathlib
+
+@atexit.register
+def note():
+    names = [path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")]
+    pathlib.Path(f"threads_{os.getenv('RANK')}").write_text("".join(names))
+"""
+
+
 def test_two_processes_train_and_evaluate_as_one(tool, data):
     name = "d3dp_mixste_h36m"
     options = flags(name, data, "val_dataloader.dataset.every=3", "model.precision=float32")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | dict(PORT=str(port), PATH=path, CUDA_VISIBLE_DEVICES="")
+    environment = os.environ | dict(PORT=str(port), PATH=path, CUDA_VISIBLE_DEVICES="", PYTHONPATH=str(Path.cwd()))
+    Path("sitecustomize.py").write_text(NOTE_THREADS_AT_EXIT)
     subprocess.run(
         [ROOT / "tools/dist_train.sh", config(name), "2", *options], env=environment, check=True, timeout=600
     )
+    assert [Path(f"threads_{rank}").read_text().count("gloo_runloop") for rank in range(2)] == [0, 0]
     (log,) = Path("work").glob("*/vis_data/scalars.json")
     together = json.loads(log.read_text().splitlines()[-1])
     as_validation = "test_dataloader.dataset.subjects=[S8]", "test_dataloader.dataset.every=3"
