@@ -1,4 +1,5 @@
 import pickle
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -17,9 +18,10 @@ needs_kernels = pytest.mark.skipif(not Int8Product.pays_for(Product(512, 512)), 
 
 
 @pytest.mark.parametrize(("precision", "metres"), [("float32", 1e-5), ("bfloat16", 0.005), ("fast", 0.015)])
-def test_the_tuned_paths_agree_with_the_plain_one(precision, metres):
+@pytest.mark.parametrize("width", [64, 256])
+def test_the_tuned_paths_agree_with_the_plain_one(precision, metres, width):
     torch.manual_seed(0)
-    network = MixSTE(frames=27, width=256, depth=2).eval()
+    network = MixSTE(frames=27, width=width, depth=2).eval()
     inputs = torch.randn(2, 27, 17, 3), torch.tensor([10, 900]), {"condition": torch.randn(2, 27, 17, 2)}
     expected = network.denoise(*inputs)
     network.values_per_thread = 2000
@@ -56,23 +58,23 @@ def test_what_tokens_share_is_not_rounded():
 
 
 @needs_kernels
+@pytest.mark.parametrize("vnni", [False, True])
 @given(st.floats(-3, 3), st.sampled_from([0, 1e-3, 1, 100]), st.sampled_from([torch.float32, torch.bfloat16]))
 @torch.no_grad()
-def test_integers_cover_any_range_of_inputs(centre, spread, dtype):
+def test_integers_cover_any_range_of_inputs(vnni, centre, spread, dtype):
     torch.manual_seed(0)
     layer, tokens = Product(64, 64), (centre + spread * torch.randn(9, 64)).to(dtype)
     layer.weight.copy_(torch.eye(64))
-    error = Int8Product(layer, torch.float32)(tokens) - layer(tokens.float())
+    error = in_integers(layer, vnni)(tokens) - layer(tokens.float())
     assert error.abs().max() <= tokens.float().abs().max() / 100 + 1e-6
 
 
 @needs_kernels
 @torch.no_grad()
-def test_seven_bit_weights_leave_no_bias(monkeypatch):
-    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: False, raising=False)
+def test_seven_bit_weights_leave_no_bias():
     torch.manual_seed(0)
     layer, tokens = Product(64, 64), 5 * torch.randn(64) + torch.randn(4, 500, 64)
-    error = (Int8Product(layer, torch.float32)(tokens) - layer(tokens)).flatten(0, 1)
+    error = (in_integers(layer, vnni=False)(tokens) - layer(tokens)).flatten(0, 1)
     assert error.mean(0).abs().mean() < error.std(0).mean() / 10
 
 
@@ -97,6 +99,11 @@ def test_float32_is_packed_only_where_that_is_faster(monkeypatch, instructions, 
 def test_a_plain_copy_has_no_converted_layers():
     kinds = {type(layer) for layer in with_plain_products(wide_model("auto")).modules()}
     assert Product in kinds and not kinds & {DraftedProduct, Int8Product, PackedProduct}
+
+
+def in_integers(layer, vnni):
+    with patch.object(torch.cpu, "_is_vnni_supported", lambda: vnni, create=True):
+        return Int8Product(layer, torch.float32)
 
 
 def wide_model(precision):

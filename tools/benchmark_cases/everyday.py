@@ -153,7 +153,7 @@ def job_cases(device: torch.device) -> list[Case]:
     job = partial(
         command, "-m", "mmpose_diffusion", "lift", "in.json", "-o", "out.npz", "--image-size", *map(str, SIZE)
     )
-    processes = {
+    processes: Sides = {
         '`python -c "import torch"`': partial(command, "-c", "import torch"),
         "`--help`": partial(command, "-m", "mmpose_diffusion", "--help"),
         "`lift`, ten seconds of JSON": partial(job, frames=300),
@@ -161,7 +161,7 @@ def job_cases(device: torch.device) -> list[Case]:
         "`lift`, an hour": partial(job, frames=108_000),
     }
     scoring: Sides = {"500,000 frames, H = 20, JPMA and every metric": evaluate}
-    return [Case("Whole processes", dict(processes), compared=False), Case("Evaluation", scoring, compared=False)]
+    return [Case("Whole processes", processes, compared=False), Case("Evaluation", scoring, compared=False)]
 
 
 def print_steps() -> None:
